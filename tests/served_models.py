@@ -49,7 +49,9 @@ class Script:
             self.held.append((future, result)) if "wait" in text else future.set_result(result)
             return future
 
-        return SimpleNamespace(source=source, target=target, models=models, submit=submit)
+        return SimpleNamespace(
+            source=source, target=target, models=models, submit=submit, runtime=runtime
+        )
 
     def release(self):
         while self.held:

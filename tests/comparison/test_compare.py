@@ -15,9 +15,9 @@ SMALL = ["encoder_layers=1", "decoder_layers=1", "width=16", "max_length=64"]
 def compare(tolka, tmp_path):
     corpus = write_corpus(tmp_path / "train", [*reversal_pairs(5), (SCRIPT, SCRIPT)])
 
-    def run(presets, *more, steps=2):
+    def run(presets, *more, budget="--steps=2"):
         command = ["compare", corpus, "--dev", corpus, "--from", "en", "--to", "de"]
-        command += ["--presets", presets, "--steps", steps, "--beam", 1, "--threads", 1]
+        command += ["--presets", presets, budget, "--beam", 1, "--threads", 1]
         return tolka(*command, *(f"--set={one}" for one in SMALL), "-o", tmp_path / "out", *more)
 
     return run
@@ -34,7 +34,18 @@ def test_a_second_comparison_trains_only_the_new_preset(compare, tmp_path):
     assert (gru["name"], gru["training"]["steps"]) == ("gru", 2)
     assert (tiny["training"], tiny["decoding"]) == (first["training"], first["decoding"])
     assert weights_of(out / "tiny") == weights
-    assert "has a budget of 2 steps, not 3 steps" in compare("tiny", steps=3).err
+    assert "has a budget of 2 steps, not 3 steps" in compare("tiny", budget="--steps=3").err
+
+
+def test_presets_that_were_not_trained_alike_are_said_to_be(compare, tmp_path):
+    assert "different" not in compare("tiny,conv").err
+    assert "different hardware or precision" in compare("tiny,gru", "--precision=bfloat16").err
+    assert "different hardware or precision" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_data_is_prepared_before_any_clock_starts(compare):
+    said = compare("tiny", budget="--minutes=0.001").err
+    assert said.index("finished after 1 step") < said.index("tiny: training for 0.001 minutes")
 
 
 @pytest.mark.parametrize(

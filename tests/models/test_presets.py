@@ -4,8 +4,10 @@ import json
 import random
 
 import pytest
+from served_models import command_server, libre
 from training_runs import reversal_pairs, write_corpus
 
+import tolka as library
 from tolka.training.presets import PRESETS
 
 RIVALS = [name for name in PRESETS if name not in ("tiny", "small", "base", "big")]
@@ -51,6 +53,30 @@ def test_what_needs_steps_is_refused_by_name(tolka, train, corpus, tmp_path):
         refused = tolka(*command, "-m", tmp_path / "model", "--threads", 1, stdin="red\n")
         assert (refused.status, refused.out) == (1, "")
         assert f"{name} needs a model that writes token by token" in refused.err
+
+
+def test_a_server_gives_no_alternatives_where_the_model_has_none(tmp_path):
+    corpus = write_corpus(tmp_path / "pairs", reversal_pairs(6))
+    model = library.train(
+        corpus,
+        source="en",
+        target="de",
+        output=tmp_path / "model",
+        preset="non-autoregressive",
+        steps=1,
+        settings=SMALL,
+    )
+    with command_server(tmp_path / "log", "-m", model) as client:
+        answer = client.post("/translate", json=libre("red cat", alternatives=2))
+    assert (answer.status_code, answer.json()["alternatives"]) == (200, [])
+
+
+@pytest.mark.parametrize("preset", ["lstm", "lstm-attention", "conv", "non-autoregressive"])
+def test_attention_is_shown_where_there_is_any(preset, tolka, train, tmp_path):
+    train(preset)
+    shown = tolka("attention", "red cat", "-m", tmp_path / "model", "-o", tmp_path / "page.html")
+    assert (tmp_path / "page.html").exists() == (preset != "lstm")
+    assert shown.err.startswith(f"error: {tmp_path}/model has no attention") == (preset == "lstm")
 
 
 def test_a_key_of_another_architecture_is_refused(train):

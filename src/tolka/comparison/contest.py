@@ -3,23 +3,22 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import torch
-
 import tolka.training.session  # noqa: F401  here, so that the first preset's time does not go on it
-from tolka.comparison.measuring import Conditions, decode, read_training
+from tolka.comparison.measuring import HARDWARE_FILE, Conditions, decode, read_training
 from tolka.comparison.page import render
-from tolka.comparison.report import Entry, Report
+from tolka.comparison.report import Entry, Report, Training
 from tolka.comparison.scores import Judge
 from tolka.corpus.pair import Pair
 from tolka.corpus.reading import read_pairs
 from tolka.errors import ConfigError, DataError, TrainingError
 from tolka.files import staged
-from tolka.hardware import cpu_name, default_threads
-from tolka.models.devices import choose_device
+from tolka.hardware import default_threads
 from tolka.text.languages import normalise
 from tolka.training.folder import RunFolder
 from tolka.training.keeper import DivergenceError
@@ -71,11 +70,13 @@ class Contest:
         self._check(rivals)
         scored = self.test or self.dev
         pairs = list(read_pairs(scored, self.source, self.target, encoding=self.encoding))
+        if self.minutes and not any((self.output / rival.name).exists() for rival in rivals):
+            self._prepare(rivals[0])
         failures = {}
         # Runs that exist come first, since they tell at once if the data is no longer theirs.
         for rival in sorted(rivals, key=lambda rival: not (self.output / rival.name).exists()):
             try:
-                self._train(rival)
+                self._enter(rival)
             except DivergenceError as error:  # a finding, and no reason to stop the others
                 logger.warning("%s: %s", rival.name, error)
                 failures[rival.name] = str(error)
@@ -83,6 +84,8 @@ class Contest:
             raise TrainingError("no preset could be trained; try --set with a lower learning_rate")
 
         report = self._report(trained, failures, pairs)
+        for caveat in report.caveats:
+            logger.warning(caveat)
         contents = {
             JSON_FILE: json.dumps(asdict(report), ensure_ascii=False, indent=1) + "\n",
             PAGE_FILE: render(report),
@@ -96,6 +99,16 @@ class Contest:
     def _budget(self) -> str:
         budget = {"steps": self.steps or 0, "minutes": self.minutes or 0}
         return Recipe().changed(budget).budget_in_words
+
+    @property
+    def _conditions(self) -> Conditions:
+        return Conditions(
+            beam=self.beam,
+            # Not the int8 engine, which would run the Transformers alone, and outrun the others.
+            precision="bfloat16" if self.precision == "bfloat16" else "float32",
+            device=self.device,
+            threads=self.threads or default_threads(),
+        )
 
     def _check(self, rivals: list[Rival]) -> None:
         Options(beam=self.beam)
@@ -129,14 +142,26 @@ class Contest:
                     "give that budget, or choose another output folder"
                 )
 
-    def _train(self, rival: Rival) -> None:
+    def _prepare(self, rival: Rival) -> None:
+        """The vocabulary and the token ids are cached, so the first preset alone would pay."""
+        logger.info("preparing the data with one trial step, outside the budgets")
+        with TemporaryDirectory() as scratch, suppress(DivergenceError):
+            replace(self, output=Path(scratch), minutes=None, steps=1)._train(rival, dev=None)
+
+    def _enter(self, rival: Rival) -> None:
         logger.info("%s: training for %s", rival.name, self._budget)
+        self._train(rival, self.dev)
+        if not (note := self.output / rival.name / HARDWARE_FILE).exists():
+            precision = f", in {self.precision}" if self.precision else ""
+            note.write_text(self._conditions.hardware + precision, "utf-8")
+
+    def _train(self, rival: Rival, dev: str | None) -> None:
         train(
             self.data,
             output=self.output / rival.name,
             source=self.source,
             target=self.target,
-            dev=self.dev,
+            dev=dev,
             preset=None if rival.recipe else rival.name,
             recipe=rival.recipe,
             minutes=self.minutes,
@@ -151,13 +176,8 @@ class Contest:
 
     def _report(self, names: list[str], failures: dict[str, str], pairs: list[Pair]) -> Report:
         sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
-        conditions = Conditions(
-            beam=self.beam,
-            # Not the int8 engine, which would run the Transformers alone, and outrun the others.
-            precision="bfloat16" if self.precision == "bfloat16" else "float32",
-            device=self.device,
-            threads=self.threads or default_threads(),
-        )
+        conditions = self._conditions
+        trainings = {name: read_training(self.output / name) for name in names}
         decodings = [decode(self.output / name, sources, conditions) for name in names]
         judge = Judge(sources, references, normalise(self.target))
         qualities = judge.judge([decoding.translations for decoding in decodings])
@@ -168,28 +188,29 @@ class Contest:
             scored_on=self.test or self.dev,
             is_dev=not self.test,
             budget=self._budget,
-            hardware=_hardware(conditions),
+            hardware=conditions.hardware,
             precision=conditions.precision,
             signature=str(judge.bleu.get_signature()),
             chrf_signature=str(judge.chrf.get_signature()),
             bands=judge.bands,
             presets=[
-                Entry(
-                    name=name,
-                    quality=quality,
-                    training=read_training(self.output / name),
-                    decoding=decoding,
-                )
+                Entry(name=name, quality=quality, training=trainings[name], decoding=decoding)
                 for name, quality, decoding in zip(names, qualities, decodings, strict=True)
             ],
+            caveats=_caveats(trainings),
             failures=failures,
             sources=sources,
             references=references,
         )
 
 
-def _hardware(conditions: Conditions) -> str:
-    device, threads = choose_device(conditions.device), conditions.threads
-    if device.type == "cpu":
-        return f"{cpu_name()}, {threads} thread{'s' * (threads > 1)}"
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+def _caveats(trainings: dict[str, Training]) -> list[str]:
+    caveats = []
+    for difference, values in {
+        "hardware or precision": {name: one.hardware for name, one in trainings.items()},
+        "numbers of dev pairs": {name: f"{one.dev_pairs:,}" for name, one in trainings.items()},
+    }.items():
+        if len(set(values.values())) > 1:
+            listed = "; ".join(f"{name}: {value}" for name, value in values.items())
+            caveats.append(f"The presets were trained with different {difference} ({listed}).")
+    return caveats

@@ -11,10 +11,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from tolka.bundle import Bundle
 from tolka.comparison.report import Decoding, Point, Training
 from tolka.errors import ConfigError, TrainingError
 from tolka.files import staged
+from tolka.hardware import cpu_name
+from tolka.models.devices import choose_device
 from tolka.schema import parse
 from tolka.training.folder import RunFolder
 from tolka.training.job import digest_of
@@ -24,7 +28,7 @@ from tolka.translation.pipeline import Pipeline
 from tolka.translation.runtime import Runtime
 from tolka.translation.stream import translate_lines
 
-DECODING_FILE = "decoding.json"
+DECODING_FILE, HARDWARE_FILE = "decoding.json", "hardware.txt"
 SINGLE_SENTENCES = 20
 
 logger = logging.getLogger("tolka")
@@ -39,6 +43,13 @@ class Conditions:
     device: str
     threads: int
 
+    @property
+    def hardware(self) -> str:
+        device = choose_device(self.device)
+        if device.type == "cpu":
+            return f"{cpu_name()}, {self.threads} thread{'s' * (self.threads > 1)}"
+        return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
 
 def read_training(folder: Path) -> Training:
     path = RunFolder(folder).metrics
@@ -49,6 +60,8 @@ def read_training(folder: Path) -> Training:
         speeds = [record["target_tokens_per_second"] for record in updates]
         return Training(
             parameters=parameter_count(Bundle.open(folder).config.tensor_shapes()),
+            hardware=(folder / HARDWARE_FILE).read_text("utf-8"),
+            dev_pairs=min(record["dev_pairs"] for record in records if "dev_pairs" in record),
             steps=updates[-1]["step"],
             seconds=records[-1]["seconds"],
             target_tokens_per_second=statistics.harmonic_mean(speeds, tokens),
@@ -74,7 +87,7 @@ def _curve(records: list[dict[str, Any]], key: str) -> list[Point]:
 def decode(folder: Path, sources: Sequence[str], conditions: Conditions) -> Decoding:
     """The result is kept in the folder, and stands for as long as all that it came from does."""
     bundle, path = Bundle.open(folder), folder / DECODING_FILE
-    inputs = [digest_of(bundle.weight_files), asdict(conditions), sources]
+    inputs = [digest_of(bundle.weight_files), asdict(conditions), conditions.hardware, sources]
     digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
     with suppress(OSError, ValueError, KeyError, TypeError, ConfigError):
         return parse(Decoding, json.loads(path.read_bytes())[digest])

@@ -25,14 +25,13 @@ def render(report: Report) -> str:
         "chrf_signature": report.chrf_signature,
     }
     names = [_name(index, entry) for index, entry in enumerate(report.presets)]
+    warnings = [f"{name} is left out: {why}" for name, why in report.failures.items()]
+    warnings += report.caveats
     template = Template(Path(__file__).with_name("page.html").read_text("utf-8"))
     return template.substitute(
         {key: escape(text) for key, text in texts.items()},
         rows="\n".join(map(_row, names, report.presets)),
-        failures="".join(
-            f'<p class="failure">{escape(name)} is left out: {escape(reason)}</p>'
-            for name, reason in report.failures.items()
-        ),
+        warnings="".join(f'<p class="warning">{escape(text)}</p>' for text in warnings),
         legend=" ".join(names),
         plots="\n".join(_plots(report)),
         samples="\n".join(_sample(report, names, number) for number in _sampled(report)),

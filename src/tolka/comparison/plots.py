@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 WIDTH, HEIGHT = 480, 300
-LEFT, RIGHT, TOP, BOTTOM = 42, 466, 10, 254
+LEFT, RIGHT, TOP, BOTTOM = 42, 458, 10, 254
 COLOURS = 9  # the style sheet's classes, from c0
 MOST_POINTS = 120  # of a line; more are averaged
 MOST_DOTS = 25

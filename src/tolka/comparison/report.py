@@ -36,6 +36,8 @@ class Point:
 @dataclass(frozen=True, kw_only=True)
 class Training:
     parameters: int
+    hardware: str  # with the precision that was asked for
+    dev_pairs: int  # that each validation had time for
     steps: int
     seconds: float
     target_tokens_per_second: float
@@ -82,6 +84,7 @@ class Report:
     chrf_signature: str
     bands: list[Band]
     presets: list[Entry]
+    caveats: list[str]  # the ways in which the presets were not treated alike
     failures: dict[str, str]  # by preset, why its training stopped
     sources: list[str]
     references: list[str]

@@ -18,8 +18,8 @@ def attention_maps(
     """The weights as (layers, heads, queries, keys), of the kinds of attention that a model has.
 
     The kinds are "encoder", "decoder" and "cross". `target` is what the decoder reads: the start
-    token and the output without its end token, or the output itself if the model is not `causal`.
-    Either way, query i is the place where the output's token i is written.
+    token and the output without its end token, or masks and the end token if the model is not
+    `causal`. Either way, query i is the place where the output's token i is written.
     """
     (read, reading), (written, writing) = (pack([ids], model.device) for ids in (source, target))
     scopes = {

@@ -146,6 +146,8 @@ class Work:
         self, pipeline: Pipeline, texts: Sequence[str], align: bool
     ) -> Iterator[Translation]:
         options = replace(self._order.options, align=align)
+        if not pipeline.runtime.model.config.is_autoregressive:  # clients ask for them unprompted
+            options = replace(options, n_best=1)
         submitted, ahead, taken = self._submitted, 0, 0
         try:
             for count, text in enumerate(texts, 1):

@@ -33,7 +33,7 @@ class Attention:
 
     Row `i` of `decoder` and `cross` is the step that writes `target_tokens[i]`. Column 0 of
     `decoder` is the start token, and column `j` is `target_tokens[j - 1]`; in a model that writes
-    all tokens at once, column `j` is `target_tokens[j]`.
+    all tokens at once, column `j` is the place of `target_tokens[j]` in the first round.
     """
 
     text: str
@@ -77,6 +77,11 @@ def attention(
         raise MissingExtraError("showing attention", "train")
     text = _sentence(text)
     bundle = find_model(fspath(model)).assuming(source, target)
+    if bundle.config.is_autoregressive and not bundle.config.attention_heads:
+        raise ModelError(
+            f"{model} has no attention: its encoder passes on its last state alone; "
+            "choose a model of another preset, such as lstm-attention or tiny"
+        )
     pair = TASK if prefix and not (source or target) else choose_pair(bundle, source, target)
     direction = bundle.direction(*pair, prefix or "")
     reader, writer = bundle.tokenizer.source, bundle.tokenizer.target
@@ -107,16 +112,15 @@ def attention(
 
     from tolka.models.inspection import attention_maps
     from tolka.models.loading import load
+    from tolka.models.mask_predict import MASK
 
     torch.set_num_threads(threads or default_threads())
     network = load(bundle, device, precision if precision and precision != "int8" else "float32")
     words = {"source": read, "target": ended, "history": started if network.causal else ended}
-    maps = attention_maps(network, source_ids, _ids(words["history"], "translation", bundle))
-    if not maps:
-        raise ModelError(
-            f"{model} has no attention: its encoder passes on its last state alone; "
-            "choose a model of another preset, such as lstm-attention or tiny"
-        )
+    history = _ids(words["history"], "translation", bundle)
+    if not network.causal:  # its first round, in which every word is yet to be written
+        history[:-1] = [MASK] * (len(history) - 1)
+    maps = attention_maps(network, source_ids, history)
     encoder, decoder, cross = map(maps.get, ("encoder", "decoder", "cross"))
     return Attention(text, translation, encoder, decoder, cross, pair, words)
 
