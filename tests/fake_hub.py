@@ -31,6 +31,9 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.split("?")[0]
         name, action, rest = re.match(r"(?:/api/models)?/([^/]+/[^/]+)/?(\w*)/?(.*)", path).groups()
         folder = self.server.models.get(name, 401)
+        if self.headers["Authorization"] == "Bearer expired":
+            message = "Invalid credentials in Authorization header"
+            return self._answer(401, b"{}", {"X-Error-Message": message})
         if isinstance(folder, int):
             return self._answer(
                 folder, b"{}", {"X-Error-Code": "RepoNotFound"} if folder == 401 else {}

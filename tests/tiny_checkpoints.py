@@ -25,6 +25,7 @@ TEXTS = [
     "Ärger in Österreich: 你好, ÄÖ 😀!",
 ]
 
+T5_IDS = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
 _T5 = {
     "model_type": "t5",
     "d_model": 32,
@@ -74,7 +75,7 @@ def _numbered(pieces):
 
 
 def _t5(config, extra_ids=100, **saving):
-    model = sentencepiece_model(90, model_type="unigram", pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
+    model = sentencepiece_model(90, model_type="unigram", **T5_IDS)
     files = {
         "config.json": config | {"vocab_size": 90 + extra_ids + 6},
         "spiece.model": model,

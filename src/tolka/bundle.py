@@ -96,12 +96,17 @@ class Manifest:
             )
         first, second = self.sources.get(source, Cue()), self.targets.get(target, Cue())
         forced = generation.forced_tokens + first.target_tokens + second.target_tokens
-        return Direction(
+        direction = Direction(
             self.tokenizer,
             replace(generation, forced_tokens=forced),
             prefix or first.text + second.text,
             self.tokenizer.source.table.start + first.source_tokens + second.source_tokens,
         )
+        if prefix and len(direction.encode_source("")) >= self.config.max_length:
+            raise ConfigError(
+                f"the prefix alone fills the model's {self.config.max_length} tokens; shorten it"
+            )
+        return direction
 
     def check(self) -> None:
         """Refuse a vocabulary or a token id that does not fit the embeddings."""

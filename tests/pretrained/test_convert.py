@@ -14,7 +14,7 @@ from tiny_models import sentencepiece_model
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES
 
 import tolka
-from tolka.errors import MissingExtraError, ModelError
+from tolka.errors import ConfigError, MissingExtraError, ModelError
 from tolka.pretrained.find import find_model
 from tolka.text import languages
 
@@ -176,6 +176,30 @@ def test_an_output_layer_of_its_own_is_never_tied_away(checkpoint):
     bundle = find_model(folder)
     assert not bundle.config.tied_output
     assert_same_as_transformers(bundle, folder, ("src", "tgt"), texts=TEXTS[:1])
+
+
+def test_marians_output_layer_is_its_embedding_whatever_else_is_stored(checkpoint, caplog):
+    clean, folder = checkpoint("marian-tagged"), checkpoint("marian-tagged", "stale")
+    stale = torch.randn(find_model(clean).config.vocabulary_size, 32)
+    edit_weights(folder, lambda weights: weights.update({"lm_head.weight": stale}))
+    assert_same_as_transformers(find_model(folder), clean, ("en", "de"), prefix=">>deu<< ")
+    assert "set tie_word_embeddings to false" in caplog.text
+
+
+def test_marian_languages_may_be_joined_by_underscores(checkpoint):
+    folder = checkpoint("marian")
+    edit_json(folder / "tokenizer_config.json", source_lang="ces_slk", target_lang="srp_Latn")
+    assert find_model(folder).pairs == [("cs", "sr-Latn"), ("sk", "sr-Latn")]
+
+
+def test_a_prefix_that_leaves_no_room_is_refused(checkpoint):
+    with pytest.raises(ConfigError, match="prefix alone fills the model's 128 tokens"):
+        tolka.load(checkpoint("flan-t5"), source="src", target="tgt", prefix="the house " * 200)
+
+
+def test_a_translator_that_is_told_no_language_says_so(checkpoint, caplog):
+    tolka.load(checkpoint("nllb"), source="src", target="tgt").close()
+    assert "is told no language" in caplog.text
 
 
 def test_subwords_of_another_model_are_refused(checkpoint):

@@ -3,14 +3,17 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+import torch
 from tiny_checkpoints import (
     LAYOUTS,
+    T5_IDS,
     TEXTS,
     assert_same_as_transformers,
+    edit_json,
     load_in_transformers,
     write_checkpoint,
 )
-from tiny_models import VARIANTS, random_tensors, tiny_model
+from tiny_models import VARIANTS, random_tensors, sentencepiece_model, tiny_model
 
 from tolka.bundle import Bundle, Cue, Manifest, write_bundle
 from tolka.errors import ModelError
@@ -63,6 +66,23 @@ def test_m2m100_keeps_its_own_tokenizer_while_nothing_is_added(tmp_path):
     model = find_model(write_checkpoint(tmp_path / "start", "m2m100"))
     export(model, tmp_path / "out")
     assert_same_as_transformers(model, tmp_path / "out", ("fr", "de"), **LAYOUTS["m2m100"][2])
+
+
+def test_mt5_keeps_falling_back_on_bytes(tmp_path):
+    pieces = sentencepiece_model(346, byte_fallback=True, model_type="unigram", **T5_IDS)
+    start = write_checkpoint(tmp_path / "start", "mt5")
+    (start / "spiece.model").write_bytes(pieces)
+    edit_json(start / "config.json", vocab_size=346)
+    weights = torch.load(start / "pytorch_model.bin")
+    tables = [name for name, tensor in weights.items() if len(tensor) == 96]
+    weights |= {name: weights[name].repeat(4, 1)[:346] for name in tables}
+    torch.save(weights, start / "pytorch_model.bin")
+    model = find_model(start)
+    export(model, tmp_path / "out")
+    assert_same_as_transformers(model, tmp_path / "out", ("src", "tgt"))
+    assert_comes_back(model, tmp_path / "out", ("src", "tgt"))
+    tokenizer, _ = load_in_transformers(tmp_path / "out")
+    assert tokenizer.decode(model.tokenizer.target.encode("the ŋ")) == "the ŋ"
 
 
 def test_a_new_language_tag_is_exported(tmp_path):

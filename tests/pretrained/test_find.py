@@ -85,6 +85,12 @@ def test_a_refusal_names_the_remedy(hub, status, message):
         find_model(NAME)
 
 
+def test_a_rejected_token_is_not_taken_for_a_missing_model(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "expired")
+    with pytest.raises(ModelError, match=r"refuses it \(HTTP 401\)"):
+        find_model(NAME)
+
+
 def test_a_first_use_without_a_network_names_the_remedy(hub):
     hub.go_offline()
     with pytest.raises(ModelError, match="cannot be reached; the first use needs the network"):

@@ -36,3 +36,18 @@ def test_a_model_may_have_another_region_but_not_another_script():
     assert languages.match("pt-BR", ["pt-PT", "es"]) == "pt-PT"
     assert languages.match("zh", ["zho_Hant", "zho_Hans"]) == "zho_Hans"
     assert languages.match("sr-Latn", ["sr-Cyrl"]) is None
+
+
+@pytest.mark.parametrize(
+    ("tag", "offered", "found"),
+    [
+        ("kaz_Latn", ["kk"], None),
+        ("hi-Latn", ["hi"], None),
+        ("kk-Cyrl", ["kk"], "kk"),
+        ("sr-Latn", ["sr"], "sr"),
+        ("zh-TW", ["zh", "zh-Hans", "zh-Hant"], "zh-Hant"),
+        ("zh", ["zh", "zh-Hans", "zh-Hant"], "zh"),
+    ],
+)
+def test_a_script_that_goes_without_saying_counts_too(tag, offered, found):
+    assert languages.match(tag, offered) == found

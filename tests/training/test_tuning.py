@@ -1,5 +1,6 @@
 """`tolka train --init`, on random checkpoints of every family."""
 
+import json
 import signal
 from itertools import cycle
 from random import Random
@@ -24,7 +25,8 @@ from tolka.bundle import Bundle
 from tolka.cli import main
 from tolka.errors import ConfigError, DataError
 from tolka.pretrained.find import find_model
-from tolka.training import tuning
+from tolka.text import languages
+from tolka.training import start, tuning
 
 PAIRS = [*zip(SENTENCES[:5], SENTENCES[5:], strict=True), ("Open the ŋ.", "Öffnen Sie das Ä.")]
 QUICK = {"learning_rate": 0.01}
@@ -49,6 +51,12 @@ def tune(model, folder, pair=("en", "de"), pairs=PAIRS, **options):
     options = {"dev": corpus, "steps": 3, "settings": QUICK} | options
     output = train(corpus, folder / "tuned", init=model, source=pair[0], target=pair[1], **options)
     return Bundle.open(output)
+
+
+def exported(model):
+    folder = model.folder.with_name("exported")
+    assert main(["export", str(model.folder), "--format=transformers", f"-o{folder}"]) == 0
+    return folder
 
 
 @pytest.mark.parametrize(("layout", "lora_rank"), list(zip(LAYOUTS, cycle([0, 4]))))
@@ -81,8 +89,27 @@ def test_every_family_learns_and_runs_in_the_engine(checkpoint, tmp_path, layout
 def test_a_tuned_model_goes_back_to_transformers(checkpoint, tmp_path, layout):
     _, pair, options = LAYOUTS[layout]
     tuned = tune(checkpoint(layout), tmp_path, pair)
-    assert main(["export", str(tuned.folder), "--format=transformers", f"-o{tmp_path}/out"]) == 0
-    assert_same_as_transformers(tuned, tmp_path / "out", pair, texts=PAIRS[-1], **options)
+    assert_same_as_transformers(tuned, exported(tuned), pair, texts=PAIRS[-1], **options)
+
+
+def test_an_exported_tokenizer_starts_with_the_tuned_pair(checkpoint, tmp_path):
+    tuned = tune(checkpoint("nllb"), tmp_path, ("fr", "de"))
+    assert_same_as_transformers(tuned, exported(tuned), ("fr", "de"), texts=PAIRS[-1])
+
+
+def test_a_summariser_tuned_to_translate_is_exported_without_its_lengths(checkpoint, tmp_path):
+    settings = exported(tune(checkpoint("bart"), tmp_path)) / "generation_config.json"
+    assert not {"min_length", "no_repeat_ngram_size"} & json.loads(settings.read_text()).keys()
+
+
+def test_letters_that_only_the_other_side_knew_are_learned(checkpoint, tmp_path):
+    old = find_model(str(checkpoint("marian"))).tokenizer
+    foreign = {*old.source.segmenter.pieces()} - {*old.target.segmenter.pieces()}
+    text = "Das " + "".join(sorted(piece for piece in foreign if len(piece) == 1))
+    assert "⁇" in old.target.decode(old.target.encode(text))
+    tuned = tune(checkpoint("marian"), tmp_path, pairs=[("The", text)])
+    assert tuned.tokenizer.target.decode(tuned.tokenizer.target.encode(text)) == text
+    assert_same_as_transformers(tuned, exported(tuned), ("en", "de"), texts=[text])
 
 
 def test_lora_changes_linear_maps_by_its_rank_and_new_rows_alone(checkpoint, tmp_path):
@@ -94,25 +121,32 @@ def test_lora_changes_linear_maps_by_its_rank_and_new_rows_alone(checkpoint, tmp
             assert np.linalg.matrix_rank(change, tol=1e-5) == 2, name
         else:
             assert not change.any(), name
-    start = Bundle.open(tuned.folder / "checkpoints/start").tensors()["embedding.weight"]
+    first = Bundle.open(tuned.folder / "checkpoints/start").tensors()["embedding.weight"]
     new = slice(len(old["embedding.weight"]), None)
-    assert (tuned.tensors()["embedding.weight"][new] != start[new]).any(axis=1).all()
-    assert len(np.unique(start[new], axis=0)) == len(start[new]) > 2
+    assert (tuned.tensors()["embedding.weight"][new] != first[new]).any(axis=1).all()
+    assert len(np.unique(first[new], axis=0)) == len(first[new]) > 2
 
 
 @pytest.mark.parametrize(
-    ("layout", "tag"), [("nllb", "smn_Latn"), ("m2m100", "__smn__"), ("marian-tagged", ">>smn<<")]
+    ("layout", "language", "tag"),
+    [
+        ("nllb", "smn-FI", "smn_Latn"),
+        ("nllb", "kk-Latn", "kaz_Latn"),
+        ("m2m100", "smn", "__smn__"),
+        ("m2m100", "kk-Latn", "__kk_Latn__"),
+        ("marian-tagged", "fo-FO", ">>fao<<"),
+    ],
 )
-def test_a_new_language_gets_a_tag_in_the_models_style(checkpoint, tmp_path, layout, tag):
-    old, tuned = (
-        find_model(str(checkpoint(layout))),
-        tune(checkpoint(layout), tmp_path, ("en", "smn")),
-    )
-    cue = tuned.targets["smn"]
+def test_a_new_language_gets_a_tag_in_the_models_style(checkpoint, tmp_path, layout, language, tag):
+    old = find_model(str(checkpoint(layout)))
+    tuned = tune(checkpoint(layout), tmp_path, ("en", language))
+    cue = tuned.targets[language]
     (token,) = cue.source_tokens + cue.target_tokens
     assert tuned.tokenizer.target.tokens[token] == tag
     assert token >= len(old.tokenizer.target)
     assert tuned.targets["de"] == old.targets["de"]
+    back = find_model(exported(tuned))
+    assert back.targets[languages.match(language, back.targets)] == cue
 
 
 def test_a_new_language_without_a_tag(checkpoint, tmp_path_factory):
@@ -163,6 +197,23 @@ def test_general_data_is_mixed_in_and_not_held_out(own_model, corpus, tmp_path, 
     assert Bundle.open(tuned).generation.beam == 2
 
 
+def test_much_general_data_does_not_shrink_the_dev_set(own_model, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(start, "SAMPLE_PAIRS", 30)
+    own = write_corpus(tmp_path / "own", [(f"the {n}", f"das {n}") for n in range(30)])
+    tuned = train([own, corpus], tmp_path / "tuned", init=own_model, steps=1)
+    assert records_of(tuned, "dev_pairs")[0]["dev_pairs"] == 3
+
+
+def test_a_long_source_of_a_task_is_cut_with_a_warning(checkpoint, tmp_path, notices):
+    pairs = [("the house " * 200, "house")]
+    tuned = tune(checkpoint("flan-t5"), tmp_path, ("src", "tgt"), pairs)
+    assert "sources cut to the model's 128 tokens: 1 (line 1)" in notices.text
+    with tolka.load(tuned.folder, source="src", target="tgt") as model:
+        first, second = model.score([*pairs, ("the house " * 300, "house")])
+    assert first == second
+    assert "pair 2: the model reads only the first 128" in notices.text
+
+
 def test_a_task_takes_its_lengths_from_the_data_and_keeps_its_prefix(checkpoint, tmp_path):
     tuned = tune(checkpoint("bart"), tmp_path, ("src", "tgt"), [("a b c", "b")], prefix="short: ")
     direction = tuned.direction("src", "tgt")
@@ -170,6 +221,10 @@ def test_a_task_takes_its_lengths_from_the_data_and_keeps_its_prefix(checkpoint,
     assert direction.generation.forced_tokens == (0,)
     assert direction.generation.max_length < 12
     assert records_of(tuned.folder, "dev_rouge_l")
+
+    (tmp_path / "again").mkdir()
+    again = tune(exported(tuned), tmp_path / "again", ("src", "tgt"), [("a b", "b")])
+    assert again.direction("src", "tgt").prefix == "short: "
 
 
 def test_lora_is_the_default_where_memory_is_short(own_model, monkeypatch):

@@ -29,7 +29,9 @@ Json = Annotated[bool, Option("--json", help="Write the result as JSON.")]
 
 Beam = Annotated[
     int | None,
-    Option(min=1, metavar="N", help="The beam's width; 1 is greedy.  [default: 4]"),
+    Option(
+        min=1, metavar="N", help="The beam's width; 1 is greedy.  [default: the model's, mostly 4]"
+    ),
 ]
 
 Precision = Annotated[

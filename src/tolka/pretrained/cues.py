@@ -36,17 +36,18 @@ def read_cues(checkpoint: Checkpoint, tokenizer: Tokenizer) -> tuple[Cues, Cues]
         )
     if tags := _tags(tokenizer.source, _MARIAN_TAG):
         targets = {language: Cue(source_tokens=(tag,)) for language, tag in tags.items()}
-    return sources or {"src": Cue()}, targets or {"tgt": Cue()}
+    prefix = checkpoint.settings.get("prefix") or ""  # BART's is a space, and means nothing
+    return sources or {"src": Cue(text=prefix if prefix.strip() else "")}, targets or {"tgt": Cue()}
 
 
 def _marian_languages(checkpoint: Checkpoint, side: str) -> list[str]:
-    """The languages of a side such as `de`, `da+sv` or `ROMANCE`. The card lists a group's."""
+    """The languages of a side such as `da+sv`, `ces_slk` or `ROMANCE`, which the card lists."""
     from langcodes import Language
 
     named = _OPUS_NAME.search(checkpoint.known_as)
     options = checkpoint.json("tokenizer_config.json", optional=True)
     written = options.get(f"{side}_lang") or (named[side] if named else "")
-    codes = _normalised(written.split("+"))
+    codes = _normalised(re.split(r"\+|_(?=[a-z]{3}(?:_|$))", written))
     groups = ("languages", "Multiple", "Unknown")  # as in "Germanic languages"
     if codes and not any(word in Language.get(codes[0]).display_name() for word in groups):
         return codes

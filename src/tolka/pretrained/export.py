@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tolka.bundle import Bundle, Manifest
+from tolka.bundle import Bundle, Cue, Manifest
 from tolka.config import Generation, Shapes, TransformerConfig
 from tolka.errors import ModelError
 from tolka.files import staged
@@ -177,6 +177,8 @@ def _config(model: Manifest, family: Family, config: TransformerConfig) -> Setti
     if config.target_vocabulary_size:
         settings["share_encoder_decoder_embeddings"] = False
         settings["decoder_vocab_size"] = config.target_vocabulary_size
+    if prefix := model.sources.get("src", Cue()).text:
+        settings["prefix"] = prefix
     tasks = {
         re.sub(r"\W+", "_", prefix).strip("_"): {"prefix": f"{prefix} "} | _search(search)
         for prefix, search in model.tasks.items()
@@ -200,7 +202,7 @@ def _tokens(model: Manifest) -> Settings:
 
 
 def _generation(model: Manifest) -> Settings:
-    search = model.tasks.get("", model.generation)
+    search = model.tasks.get("", model.generation) if "tgt" in model.targets else model.generation
     if len(model.targets) == 1:
         [cue] = model.targets.values()
         search = replace(search, forced_tokens=search.forced_tokens + cue.target_tokens)

@@ -13,7 +13,7 @@ from tolka.bundle import CONFIG_FILE, Bundle
 from tolka.errors import ModelError
 from tolka.files import cache_folder
 
-_CONVERSION = 1  # raise it when a change to the converter should redo what is in caches
+_CONVERSION = 2  # raise it when a change to the converter should redo what is in caches
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 

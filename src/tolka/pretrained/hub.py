@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import HfApi, hf_hub_download, snapshot_download
-from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from tolka.errors import ModelError
@@ -50,7 +50,8 @@ def _explaining(name: str) -> Iterator[None]:
 def _explained(name: str, error: BaseException) -> ModelError:
     answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
     status = answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
-    if status == 403 or isinstance(answer, GatedRepoError):
+    is_bad_token = status == 401 and not isinstance(answer, RepositoryNotFoundError)
+    if status == 403 or is_bad_token or isinstance(answer, GatedRepoError):
         return ModelError(
             f"{name} is not a folder, and Hugging Face refuses it (HTTP {status}); "
             "check the name, or set HF_TOKEN to a token that has access"

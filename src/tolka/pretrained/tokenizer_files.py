@@ -79,13 +79,7 @@ def _marian(model: Manifest) -> tuple[Files, Settings]:
 
 
 def _with_added_characters(vocabulary: Vocabulary) -> bytes:
-    model = ModelProto.FromString(vocabulary.segmenter.model)
-    known = {piece.piece for piece in model.pieces}
-    lowest = min(piece.score for piece in model.pieces)
-    for letter in vocabulary.table.added:
-        if letter not in known:
-            model.pieces.add(piece=letter, score=lowest)
-    return bytes(model.SerializeToString())
+    return vocabulary.segmenter.knowing(vocabulary.table.added).model
 
 
 def _first_m2m100_tag(vocabulary: Vocabulary) -> int | None:
@@ -135,14 +129,16 @@ def _pipeline(model: Manifest) -> tuple[Files, Settings]:
         single=[*(vocabulary.tokens[token] for token in before), "$A", vocabulary.tokens[end]],
         special_tokens=[(vocabulary.tokens[token], token) for token in (*before, end)],
     )
-    return {"tokenizer.json": tokenizer.to_str().encode()}, {
-        "tokenizer_class": _CLASSES.get(
-            (model.family, subwords["type"]), "PreTrainedTokenizerFast"
-        ),
+    # A family's own class builds the subword model anew, and would forget to fall back on bytes.
+    kind = None if subwords.get("byte_fallback") else _CLASSES.get((model.family, subwords["type"]))
+    options: Settings = {
+        "tokenizer_class": kind or "PreTrainedTokenizerFast",
         "additional_special_tokens": special,
         "extra_ids": 0,  # T5's are in the vocabulary already
-        "add_prefix_space": vocabulary.segmenter.adds_space,
     }
+    if kind == "BartTokenizer":  # with this key, transformers 4 would want T5's spiece.model
+        options["add_prefix_space"] = vocabulary.segmenter.adds_space
+    return {"tokenizer.json": tokenizer.to_str().encode()}, options
 
 
 def _as_pipeline(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
@@ -174,7 +170,7 @@ def _as_pipeline(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
         steps += [normalizers.Strip(), normalizers.Replace(tokenizers.Regex(" {2,}"), " ")]
     tokenizer.normalizer = normalizers.Sequence(steps)
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    tokenizer.decoder = decoders.Metaspace()
+    tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Metaspace()])
     return tokenizer
 
 

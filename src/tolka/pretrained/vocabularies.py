@@ -17,7 +17,7 @@ from tolka.text.tokenizer import Tokenizer, TokenTable, Vocabulary
 Ids = dict[str, int]
 
 # How Marian, M2M100 and NLLB write a language's tag.
-TAGS = (r">>([\w-]+)<<", r"__([a-z]{2,3}(?:-\w+)?)__", r"([a-z]{3}_[A-Z][a-z]{3})")
+TAGS = (r">>([\w-]+)<<", r"__([a-z]{2,3}(?:[-_]\w+)?)__", r"([a-z]{2,3}_[A-Z][a-z]{3})")
 _SPECIAL = re.compile("|".join([r"</?s>|<unk>|<pad>|<mask>|▁?<extra_id_\d+>|<unused_\d+>", *TAGS]))
 
 # M2M100's tags follow its vocabulary in this order, and its files need not list them.

@@ -93,7 +93,14 @@ def match(tag: str, offered: Iterable[str]) -> str | None:
     wanted, offers = _require(tag), list(offered)
     if tag in offers:
         return tag
-    found = matches(tag, offers) or [offer for offer, _ in _same_language(wanted, offers)]
+    related = {
+        offer: other
+        for offer, other in _same_language(wanted, offers)
+        if other.script or not wanted.script or _only_script(other) in ("", wanted.script)
+    }
+    # zh-TW is better served by zh-Hant than by zh.
+    in_script = [offer for offer, other in related.items() if wanted.region and other.script]
+    found = matches(tag, in_script) or matches(tag, related) or list(related)
     if len(found) > 1:
         likely = _likely(wanted)
         return min(found, key=lambda offer: _distance(likely, _likely(_require(offer))))
@@ -115,6 +122,13 @@ def _scripts_differ(one: _Tag, other: _Tag) -> bool:
     # A region implies a script: zh-TW is zh-Hant. A bare language leaves it open.
     both_say = (one.script or one.region) and (other.script or other.region)
     return bool(both_say) and one != other and _likely(one).script != _likely(other).script
+
+
+def _only_script(tag: _Tag) -> str:
+    """The script that goes without saying: Cyrillic for `kk`, and none for `sr` or `zh`."""
+    import langcodes
+
+    return langcodes.Language.make(language=tag.language).assume_script().script or ""
 
 
 def _distance(one: _Tag, other: _Tag) -> tuple[bool, ...]:

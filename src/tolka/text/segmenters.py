@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Protocol
 
 from sentencepiece import SentencePieceProcessor
@@ -26,6 +27,9 @@ class Segmenter(Protocol):
 
     def spell(self, piece: str) -> bytes:
         """A piece as UTF-8, which may be part of a character."""
+
+    def knowing(self, letters: Iterable[str]) -> "Segmenter":
+        """One that never takes a run of these letters for one unknown piece."""
 
 
 class SentencePiece:
@@ -67,6 +71,17 @@ class SentencePiece:
     def spell(self, piece: str) -> bytes:
         return _spell_marked(piece)
 
+    def knowing(self, letters: Iterable[str]) -> "SentencePiece":
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+        if not (new := sorted({*letters} - {*self.pieces()})):
+            return self
+        model = ModelProto.FromString(self.model)
+        lowest = min(piece.score for piece in model.pieces)
+        for letter in new:
+            model.pieces.add(piece=letter, score=lowest)
+        return SentencePiece(model.SerializeToString())
+
 
 class Pipeline:
     """The JSON of the tokenizers package, without added tokens: BART's byte-level BPE, for one."""
@@ -104,6 +119,9 @@ class Pipeline:
         if self.is_byte_level:
             return b"".join(_BYTES.get(letter) or letter.encode() for letter in piece)
         return _spell_marked(piece)
+
+    def knowing(self, letters: Iterable[str]) -> "Pipeline":
+        return self  # its pieces and the ids come from one table
 
 
 def _spell_marked(piece: str) -> bytes:

@@ -134,7 +134,8 @@ class Vocabulary:
             special=(*self.table.special, *range(len(tokens), len(tokens) + len(new_tags))),
             added=self.table.added + "".join(added),
         )
-        return Vocabulary(self.segmenter, table)
+        # Marian's two sides share their ids, so a letter may have one that this side never used.
+        return Vocabulary(self.segmenter.knowing(known.intersection(added)), table)
 
 
 def _trim(text: str, span: Span) -> Span:

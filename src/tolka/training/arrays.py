@@ -1,12 +1,14 @@
 """A corpus as token ids in the cache: written once, then memory-mapped by every run."""
 
 import hashlib
+import json
 import logging
 import os
 import shutil
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -33,13 +35,32 @@ _CHUNK_PAIRS = 8192
 _NOTICE_SECONDS = 20
 
 
+@dataclass(frozen=True)
+class Overlong:
+    """The lines of the pairs that are longer than the model takes."""
+
+    left_out: list[int] = field(default_factory=list)
+    cut: list[int] = field(default_factory=list)
+
+    def warn(self, name: str, max_length: int) -> None:
+        for fate, lines in (
+            ("pairs left out as longer than", sorted(self.left_out)),
+            ("sources cut to", sorted(self.cut)),
+        ):
+            if lines:
+                first = ", ".join(map(str, lines[:5])) + ", …" * (len(lines) > 5)
+                log.warning(
+                    f"{name}: {fate} the model's {max_length} tokens: {len(lines):,} (line {first})"
+                )
+
+
 class TokenArrays:
     """Sources and targets in turn, end to end, and the offset at which each begins."""
 
     def __init__(self, folder: Path, dtype: type[np.integer[Any]]) -> None:
         self._tokens = np.asarray(np.memmap(folder / "tokens", dtype, "r"))
         self._offsets = np.asarray(np.memmap(folder / "offsets", np.int64, "r"))
-        self.long_lines = np.fromfile(folder / "long_lines", np.int64)  # that were left out
+        self.overlong = Overlong(**json.loads((folder / "overlong").read_bytes()))
 
     def __len__(self) -> int:
         return len(self._offsets) // 2
@@ -55,7 +76,10 @@ class TokenArrays:
 class Encoder:
     """Turns pairs into examples, exactly as translating and scoring would."""
 
-    def __init__(self, direction: Direction, max_length: int, threads: int) -> None:
+    def __init__(
+        self, direction: Direction, max_length: int, threads: int, *, cuts_sources: bool = False
+    ) -> None:
+        self._cuts_sources = cuts_sources  # which suits a summary, and never a translation
         self.direction, self.max_length, self._threads = direction, max_length, threads
         tokenizer = direction.tokenizer
         largest = max(len(tokenizer.source), len(tokenizer.target))
@@ -74,13 +98,22 @@ class Encoder:
             )
         )
 
-    def fits(self, example: Example) -> bool:
-        return len(example[0]) <= self.max_length >= len(example[1])
+    def fitting(self, pairs: list[Pair], overlong: Overlong) -> Iterator[tuple[Pair, Example]]:
+        """The examples that the model can take. The others are noted in `overlong`."""
+        limit = self.max_length
+        for pair, (source, target) in zip(pairs, self.examples(pairs), strict=True):
+            if len(target) > limit or (len(source) > limit and not self._cuts_sources):
+                overlong.left_out.append(pair.line)
+                continue
+            if len(source) > limit:
+                overlong.cut.append(pair.line)
+                source = np.append(source[: limit - 1], source[-1:])
+            yield pair, (source, target)
 
     def digest(self) -> str:
         direction, generation = self.direction, self.direction.generation
         frame = direction.prefix, direction.tags, generation.forced_tokens, generation.end_token
-        digest = hashlib.sha256(repr((*frame, self.max_length)).encode())
+        digest = hashlib.sha256(repr((*frame, self.max_length, self._cuts_sources)).encode())
         for content in direction.tokenizer.files().values():
             digest.update(content)
         return digest.hexdigest()
@@ -110,7 +143,7 @@ def _has_own_ids(vocabulary: Vocabulary, segmenter: SentencePiece) -> bool:
 
 def token_arrays(corpus: Corpus, encoder: Encoder, held_out: Collection[str] = ()) -> TokenArrays:
     """The corpus less its overlong pairs and those whose source is held out."""
-    parts = 1, corpus.digest, corpus.source, corpus.target, encoder.digest(), sorted(held_out)
+    parts = 2, corpus.digest, corpus.source, corpus.target, encoder.digest(), sorted(held_out)
     folder = cache_folder() / "training" / hashlib.sha256(repr(parts).encode()).hexdigest()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):  # of the workers on a machine, one does the work
@@ -122,30 +155,16 @@ def token_arrays(corpus: Corpus, encoder: Encoder, held_out: Collection[str] = (
                 draft.mkdir()
                 _write(draft, (p for p in pairs if p.source not in held_out), encoder, corpus.data)
     arrays = TokenArrays(folder, encoder.dtype)
-    warn_of_long_pairs(corpus.data, arrays.long_lines.tolist(), encoder.max_length)
+    arrays.overlong.warn(corpus.data, encoder.max_length)
     return arrays
 
 
-def warn_of_long_pairs(name: str, lines: list[int], max_length: int) -> None:
-    if lines:
-        log.warning(
-            f"{name}: pairs left out as longer than the model's {max_length} tokens: "
-            f"{len(lines):,} (line {', '.join(map(str, lines[:5]))}{', …' * (len(lines) > 5)})"
-        )
-
-
 def _write(folder: Path, pairs: Iterable[Pair], encoder: Encoder, name: str) -> None:
-    long_lines, total = [], 0
+    overlong, total = Overlong(), 0
     with (folder / "tokens").open("wb") as tokens, (folder / "offsets").open("wb") as offsets:
         offsets.write(np.zeros(1, np.int64).data)
         for chunk in _chunks(pairs, name):
-            rows: list[Ids] = []
-            for pair, example in zip(chunk, encoder.examples(chunk), strict=True):
-                if encoder.fits(example):
-                    rows += example
-                else:
-                    long_lines.append(pair.line)
-            if rows:
+            if rows := [row for _, example in encoder.fitting(chunk, overlong) for row in example]:
                 ends = total + np.cumsum([len(row) for row in rows], dtype=np.int64)
                 tokens.write(np.concatenate(rows).data)
                 offsets.write(ends.data)
@@ -156,9 +175,9 @@ def _write(folder: Path, pairs: Iterable[Pair], encoder: Encoder, name: str) -> 
     if not total:
         raise DataError(
             f"{name} has no pair to train on that fits in {encoder.max_length} tokens; "
-            "split its texts into sentences, or raise max_length"
+            "split its texts into sentences, or for a new model raise max_length"
         )
-    np.array(long_lines, np.int64).tofile(folder / "long_lines")
+    (folder / "overlong").write_text(json.dumps(asdict(overlong)))
 
 
 def _chunks(pairs: Iterable[Pair], name: str) -> Iterator[list[Pair]]:

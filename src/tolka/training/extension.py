@@ -18,6 +18,7 @@ from tolka.weights import Tensor, Tensors
 log = logging.getLogger("tolka")
 
 _TAG = re.compile(r"([\W_]*)([a-z]{2,3})(_[A-Z][a-z]{3}|_[A-Z]{2})?([\W_]*)")
+_LONGER_THAN_PIECES = 17
 
 
 def extended(
@@ -39,7 +40,7 @@ def extended(
     sources, targets = (
         _with_language(tag, cues, tags.get(tag), tokenizer.source, tokenizer.target)
         if _is_new(tag, cues)
-        else cues
+        else _with_first(tag, cues)
         for tag, cues in sides
     )
     config = replace(model.config, vocabulary_size=len(tokenizer.source))
@@ -62,7 +63,10 @@ def added_rows(model: Manifest, grown: Manifest) -> dict[str, int]:
 
 
 def _missing(vocabulary: Vocabulary, alphabet: set[str]) -> set[str]:
-    return {lost for letter in alphabet for lost in vocabulary.missing(letter)}
+    """A letter may have an id and yet be unknown to the segmenter, which shows in a run of it."""
+    return {
+        lost for letter in alphabet for lost in vocabulary.missing(letter * _LONGER_THAN_PIECES)
+    }
 
 
 def _is_new(tag: str, cues: Mapping[str, Cue]) -> bool:
@@ -80,10 +84,12 @@ def _tag_token(tag: str, cues: Mapping[str, Cue], model: Manifest) -> str | None
 
     language = langcodes.Language.get(tag)
     style = _TAG.fullmatch(examples[0])
-    if not style or language.territory or not language.is_valid():
+    if not style:
         return f"<{tag}>"
     opening, their_code, their_script, closing = style.groups("")
-    code = language.to_alpha3() if len(their_code) == 3 else language.language
+    code = language.language
+    if len(their_code) == 3 and language.is_valid():
+        code = language.to_alpha3()
     script = language.maximize().script if their_script else language.script
     name = f"{opening}{code}{f'_{script}' if script else ''}{closing}"
     return f"<{tag}>" if name in model.tokenizer.source.tokens and not opening else name
@@ -95,14 +101,20 @@ def _with_language(
     """Tell the model of a language in the way that it is told of the others."""
     example, cue = next(iter(cues.items()), ("", Cue()))
     if cue == Cue():  # it is not told, so the new language joins a group or replaces a lone one
-        return {**cues, tag: cue} if len(cues) > 1 else {tag: cue}
+        return {tag: cue, **cues} if len(cues) > 1 else {tag: cue}
     name = languages.name(example)
     new = Cue(
         text=cue.text.replace(name, languages.name(tag)) if name in cue.text else cue.text,
         source_tokens=(source.id_of(token),) if token and cue.source_tokens else (),
         target_tokens=(target.id_of(token),) if token and cue.target_tokens else (),
     )
-    return {**cues, tag: new}
+    return {tag: new, **cues}
+
+
+def _with_first(tag: str, cues: Mapping[str, Cue]) -> dict[str, Cue]:
+    """The tuned pair comes first, and so is the one that an exported tokenizer starts with."""
+    known = languages.match(tag, cues)
+    return {known: cues[known], **cues} if known else dict(cues)
 
 
 class _Grown(Tensors):

@@ -11,6 +11,7 @@ from tolka.bundle import Bundle
 from tolka.errors import TrainingError
 from tolka.files import cache_folder
 from tolka.models.devices import choose_device
+from tolka.text.languages import TASK_SIDES
 from tolka.training.arrays import Encoder, token_arrays
 from tolka.training.batches import Batches, passes
 from tolka.training.extension import added_rows
@@ -105,9 +106,9 @@ def _train(
 ) -> None:
     recipe, threads = job.recipe, torch.get_num_threads()
     start = Bundle.open(folder.start)
-    encoder = Encoder(
-        start.direction(*job.model_languages(start), job.prefix), start.config.max_length, threads
-    )
+    direction = start.direction(*job.model_languages(start), job.prefix)
+    is_task = job.languages == TASK_SIDES
+    encoder = Encoder(direction, start.config.max_length, threads, cuts_sources=is_task)
     dev = dev_pairs(job, folder)
     held_out = frozenset(() if job.dev else (pair.source for pair in dev))
     corpora = [token_arrays(corpus, encoder, held_out) for corpus in job.corpora]

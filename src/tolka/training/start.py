@@ -58,18 +58,14 @@ class Survey:
     def __init__(self, job: Job) -> None:
         self.alphabets: tuple[set[str], set[str]] = set(), set()  # kept for fine-tuning alone
         draw = random.Random(0).random  # the same for every seed, so that runs share their arrays
-        kept: list[tuple[float, int, Pair]] = []
-        threshold = float("inf")
+        of_all, of_first = _Sample(), _Sample()  # the first corpus may be a speck beside the others
         weights = job.recipe.corpus_weights or [1.0] * len(job.corpora)
         for number, pair in self._read(job):
-            if (priority := draw() / weights[number]) < threshold:
-                kept.append((priority, number, pair))
-                if len(kept) == 2 * SAMPLE_PAIRS:
-                    kept = sorted(kept)[:SAMPLE_PAIRS]
-                    threshold = kept[-1][0]
-        kept = sorted(kept)[:SAMPLE_PAIRS]
-        self.sample = [pair for _, _, pair in kept]  # in random order
-        self.sample_of_first = [pair for _, number, pair in kept if number == 0]
+            rank = draw() / weights[number]
+            of_all.offer(rank, pair)
+            if job.init and number == 0:
+                of_first.offer(rank, pair)
+        self.sample, self.sample_of_first = of_all.pairs(), of_first.pairs()  # in random order
 
     def _read(self, job: Job) -> Iterator[tuple[int, Pair]]:
         dev = []
@@ -82,6 +78,24 @@ class Survey:
                     for alphabet, text in zip(self.alphabets, pair[:2], strict=True):
                         alphabet.update(text, unicodedata.normalize("NFC", text))
                 yield number, pair
+
+
+class _Sample:
+    """The pairs of lowest rank, of all that are offered."""
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[float, Pair]] = []
+        self._threshold = float("inf")
+
+    def offer(self, rank: float, pair: Pair) -> None:
+        if rank < self._threshold:
+            self._kept.append((rank, pair))
+            if len(self._kept) == 2 * SAMPLE_PAIRS:
+                self._kept = sorted(self._kept)[:SAMPLE_PAIRS]
+                self._threshold = self._kept[-1][0]
+
+    def pairs(self) -> list[Pair]:
+        return [pair for _, pair in sorted(self._kept)[:SAMPLE_PAIRS]]
 
 
 def _new_model(job: Job, sample: list[Pair], threads: int) -> tuple[Manifest, Tensors]:
@@ -127,7 +141,8 @@ def _with_search(manifest: Manifest, job: Job, sample: list[Pair]) -> Manifest:
     if "src" not in manifest.sources:
         return replace(manifest, tasks=tasks)
     # The model has no other use, so it may as well remember its prefix.
-    return replace(manifest, tasks=tasks | {"": generation}, sources={"src": Cue(text=job.prefix)})
+    sources = {"src": Cue(text=direction.prefix)}
+    return replace(manifest, tasks=tasks | {"": generation}, sources=sources)
 
 
 def _hold_out(sample: list[Pair]) -> list[Pair]:

@@ -17,7 +17,7 @@ from tolka.models.loading import decoder_for
 from tolka.search.beam import BeamSearch
 from tolka.search.scheduler import Scheduler
 from tolka.search.task import Task
-from tolka.training.arrays import Encoder, Example, warn_of_long_pairs
+from tolka.training.arrays import Encoder, Example, Overlong
 from tolka.training.batches import passes
 from tolka.training.learner import Learner
 from tolka.training.schedule import Allowance
@@ -51,10 +51,9 @@ class Validator:
         self.metric = "ROUGE-L" if language == "tgt" else "BLEU"
         # In a fixed random order, so that the first few stand for all.
         pairs = Random(0).sample(pairs, min(len(pairs), MOST_PAIRS))
-        encoded = list(zip(pairs, encoder.examples(pairs), strict=True))
-        long_lines = sorted(pair.line for pair, example in encoded if not encoder.fits(example))
-        warn_of_long_pairs(name, long_lines, config.max_length)
-        self._dev = [(pair, example) for pair, example in encoded if encoder.fits(example)]
+        overlong = Overlong()
+        self._dev = list(encoder.fitting(pairs, overlong))
+        overlong.warn(name, config.max_length)
         if not self._dev:
             raise DataError(f"{name} has no pair that fits in the model; give shorter texts")
 

@@ -1,5 +1,6 @@
 """One language pair, ready to translate. A call returns at once, with a future to wait on."""
 
+import logging
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property
@@ -24,6 +25,8 @@ from tolka.translation.writer import Writer
 if TYPE_CHECKING:
     from tolka.search.heads import Heads
 
+logger = logging.getLogger("tolka")
+
 
 class Pipeline:
     def __init__(
@@ -45,6 +48,13 @@ class Pipeline:
         self.is_guarded = guarded and self._pair != TASK
         self._repertoire = Repertoire(runtime.model.tokenizer)
         self._measuring = Lock()
+        cues = runtime.model.targets.values()
+        if (
+            self._pair == TASK
+            and not prefix
+            and any(c.source_tokens or c.target_tokens for c in cues)
+        ):
+            logger.warning("this model translates, and is told no language; use tolka translate")
 
     def submit(
         self, text: str, options: Options, *, line: int | None = None, urgent: bool = False
@@ -56,6 +66,8 @@ class Pipeline:
             )
         if options.glossary and not self.is_guarded:
             raise ConfigError("a glossary is for translating; name two languages, or leave it out")
+        if options.glossary:
+            self._require_steps("a glossary")
         if options.sample or options.n_best > 1:
             self._require_steps("--sample" if options.sample else "--n-best")
         writers = [leg._writer(options, urgent) for leg in self._legs]
@@ -120,6 +132,12 @@ class Pipeline:
         _refuse_surrogates(source + target, line)
         direction, limit = self._direction, self.runtime.model.config.max_length
         read, written = direction.encode_source(source), direction.encode_target(target)
+        if self._pair == TASK and len(read) > limit:
+            logger.warning(
+                f"pair {line}: the model reads only the first {limit} of the source's "
+                f"{len(read):,} tokens"
+            )
+            del read[limit - 1 : -1]
         length = max(len(read), len(direction.generation.forced_tokens) + len(written) + 1)
         if length > limit:
             raise DataError(
