@@ -35,7 +35,14 @@ _TINY: Settings = {
     "norm_position": "before",
     "bias": False,
 }
-_RECURRENT: Settings = {**_TINY_JOB, "architecture": "recurrent", "width": 256, "dropout": 0.2}
+_FASTER: Settings = {"learning_rate": 0.015, "muon_learning_rate": 0.02}
+_RECURRENT: Settings = {
+    **_TINY_JOB,
+    **_FASTER,
+    "architecture": "recurrent",
+    "width": 256,
+    "dropout": 0.2,
+}
 
 PRESETS: dict[str, Settings] = {
     "tiny": _TINY,
@@ -63,21 +70,22 @@ PRESETS: dict[str, Settings] = {
         "average_checkpoints": 20,
         "steps": 300_000,
     },
-    "rnn": {**_RECURRENT, "cell": "tanh", "muon_learning_rate": 0.003},
+    "rnn": {**_RECURRENT, "cell": "tanh", "muon_learning_rate": 0.003, "dropout": 0.1},
     "lstm": _RECURRENT,
     "gru": {**_RECURRENT, "cell": "gru"},
     "lstm-attention": {**_RECURRENT, "bidirectional": True, "attention": True},
     "conv": {
         **_TINY_JOB,
+        **_FASTER,
         "architecture": "convolutional",
-        "encoder_layers": 4,
-        "decoder_layers": 3,
-        "width": 128,
+        "encoder_layers": 3,
+        "decoder_layers": 2,
+        "width": 192,
         "heads": 4,
     },
     "tiny-relative": {**_TINY, "positions": "relative"},
     "tiny-unprojected": {**_TINY, "projections": False},
-    "non-autoregressive": {**_TINY, "architecture": "mask-predict", "dropout": 0.1},
+    "non-autoregressive": {**_TINY, **_FASTER, "architecture": "mask-predict", "dropout": 0.1},
 }
 
 
