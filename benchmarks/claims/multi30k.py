@@ -13,7 +13,6 @@ CHANGES_TO_TINY = {
     "tiny": {},
     "tiny-relative": {"preset": "tiny-relative"},
     "tiny-unprojected": {"preset": "tiny-unprojected"},
-    "learned-positions": {"positions": "learned"},
     "seed-2": {"seed": 2},
     "seed-3": {"seed": 3},
     "no-positions": {"positions": "none"},

@@ -83,8 +83,8 @@ PRESETS: dict[str, Settings] = {
         "width": 192,
         "heads": 4,
     },
-    "tiny-relative": {**_TINY, "positions": "relative"},
-    "tiny-unprojected": {**_TINY, "projections": False},
+    "tiny-relative": {**_TINY, **_FASTER, "positions": "relative"},
+    "tiny-unprojected": {**_TINY, **_FASTER, "projections": False},
     "non-autoregressive": {**_TINY, **_FASTER, "architecture": "mask-predict", "dropout": 0.1},
 }
 
