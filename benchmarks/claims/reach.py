@@ -94,7 +94,7 @@ def long_sentences(notebook):
         toy.set(title="Copying a line", xlabel="Words", ylabel="Lines right, %", xticks=lengths)
 
         report = multi30k.compare(notebook, ["lstm", "lstm-attention"])
-        bands = [f"{band.shortest}–{band.longest}" for band in report.bands]
+        bands = ["–".join(map(str, sorted({b.shortest, b.longest}))) for b in report.bands]
         scores = {entry.name: entry.quality.bleu_by_length for entry in report.presets}
         for name, own in scores.items():
             real.plot(bands, [score.value for score in own], "o-", label=name)
