@@ -27,10 +27,9 @@ class ImportedTensors(Tensors):
         source, target, output = self._embeddings()
         is_shared = self._same(source, target)
         is_tied = checkpoint.settings.get("tie_word_embeddings") is not False
-        is_same_output = self._same(target, output)
-        if family is MARIAN and is_tied and not is_same_output:
+        is_at_odds = is_tied and not self._same(target, output)
+        if is_at_odds and family is MARIAN:
             # An old converter of OPUS-MT's models left the output layer at its random start.
-            is_same_output = True
             logging.getLogger("tolka").warning(
                 f"{checkpoint.name} ties {OUTPUT} to its embedding, so the other values stored for "
                 "it are not used; if they were trained, set tie_word_embeddings to false"
@@ -39,7 +38,7 @@ class ImportedTensors(Tensors):
         self.config = replace(
             config,
             target_vocabulary_size=0 if is_shared else self._target_size(config),
-            tied_output=is_tied and is_same_output,
+            tied_output=is_tied and (family is MARIAN or not is_at_odds),
             output_bias=has_bias,
             positions="learned" if self._has_own_positions(config) else config.positions,
         )
