@@ -36,6 +36,7 @@ public:
         weights = {for_weights.get<Number>(size), queries.rows, keys.rows, step, 1};
 
         compare(queries, keys, attention.scale);
+        if (attention.bias.data) add_to_scores(at(attention.bias, index));
         for (long row = 0; row < queries.rows; ++row) {
             const long seen = attention.causal ? smaller(row + 1, keys.rows) : keys.rows;
             softmax_row(scores_ + row * step, seen, weights.data + row * step, keys.rows);
@@ -61,6 +62,12 @@ public:
         }
     }
 
+    void copy_weights(Matrix to) const {
+        for (long row = 0; row < weights.rows; ++row)
+            __builtin_memcpy(to.data + row * to.row_step, weights.data + row * weights.row_step,
+                             weights.columns * sizeof(Number));
+    }
+
     Matrix weights;  // (queries, keys)
 
 private:
@@ -76,6 +83,13 @@ private:
         multiply_alone(a, transposed(b), [=](long row, long column, Floats sums) {
             vector_at(to + row * step + column) = sums * scale;
         });
+    }
+
+    void add_to_scores(Matrix bias) {
+        for (long row = 0; row < weights.rows; ++row)
+            for (long i = 0; i < weights.columns; i += lanes)
+                vector_at(scores_ + row * weights.row_step + i) +=
+                    read(bias.data + row * bias.row_step + i, weights.columns - i);
     }
 
     const Attention& attention_;
@@ -110,13 +124,14 @@ void attend(const Attention& attention, Matrix mixed) {
 // The weights are computed again, which costs less than keeping them.
 template <>
 void attend_backward(const Attention& attention, Matrix d_mixed, Matrix d_queries, Matrix d_keys,
-                     Matrix d_values) {
+                     Matrix d_values, Matrix d_bias) {
 #pragma omp parallel for schedule(guided)
     for (long index = 0; index < attention.sentences * attention.heads; ++index) {
         Head head(attention, index);
         const Matrix weights = head.weights, d_own = head.by_query(d_mixed);
         multiply_alone(transposed(weights), d_own, writer(head.by_key(d_values)));
         head.differentiate(d_own);
+        if (d_bias.data) head.copy_weights(at(d_bias, index));
         multiply_alone(weights, head.by_key(attention.keys),
                        writer(head.by_query(d_queries), attention.scale));
         multiply_alone(transposed(weights), head.by_query(attention.queries),

@@ -32,10 +32,10 @@ static void bind(nb::module_ module) {
     module.def("softmax", [](Place logits) { softmax(matrix(logits)); }, unlocked);
 
     nb::class_<Attention>(module, "Attention")
-        .def("__init__", [](Attention* self, Place queries, Place keys, Place values,
+        .def("__init__", [](Attention* self, Place queries, Place keys, Place values, Place bias,
                             long query_starts, long key_starts, long sentences, long heads,
                             float scale, bool causal) {
-            new (self) Attention{matrix(queries), matrix(keys), matrix(values),
+            new (self) Attention{matrix(queries), matrix(keys), matrix(values), matrix(bias),
                                  starts(query_starts), starts(key_starts), sentences, heads,
                                  scale, causal};
         })
@@ -43,8 +43,9 @@ static void bind(nb::module_ module) {
             attend(self, matrix(mixed));
         }, unlocked)
         .def("backward", [](const Attention& self, Place mixed, Place queries, Place keys,
-                            Place values) {
-            attend_backward(self, matrix(mixed), matrix(queries), matrix(keys), matrix(values));
+                            Place values, Place bias) {
+            attend_backward(self, matrix(mixed), matrix(queries), matrix(keys), matrix(values),
+                            matrix(bias));
         }, unlocked);
 }
 

@@ -33,6 +33,7 @@ void softmax(Matrix logits);
 template <class Number>
 struct AttentionOf {
     MatrixOf<Number> queries, keys, values;
+    MatrixOf<Number> bias;  // of the scores: a stack, by sentence and head. Its data may be null
     const std::int64_t *query_starts, *key_starts;  // of each sentence, and of the end
     long sentences, heads;
     float scale;
@@ -43,6 +44,6 @@ template <class Attention, class Matrix>
 void attend(const Attention& attention, Matrix mixed);
 template <class Attention, class Matrix>
 void attend_backward(const Attention& attention, Matrix d_mixed, Matrix d_queries, Matrix d_keys,
-                     Matrix d_values);
+                     Matrix d_values, Matrix d_bias);
 
 }  // namespace tolka::training

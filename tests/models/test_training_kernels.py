@@ -134,15 +134,17 @@ def test_a_linear_map_and_its_gradients(either_way, weigh):
 
 @pytest.mark.parametrize("size", [5, 32, 40])
 @pytest.mark.parametrize("use", ["encoder", "decoder", "cross"])
-def test_attention_and_its_gradients(either_way, use, size):
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_attention_and_its_gradients(either_way, use, size, has_bias):
     queries = Layout.of([1, 7, 70, 16], CPU)
     keys = Layout.of([33, 1, 4, 32], CPU) if use == "cross" else queries
-    scope = Scope(queries, keys, causal=use == "decoder")
     inputs = [noise(len(side.filled), 3, size).requires_grad_() for side in (queries, keys, keys)]
+    inputs += [noise(4, 3, 70, keys.cells.shape[1]).requires_grad_()] * has_bias
     wide = [tensor.detach().double().requires_grad_() for tensor in inputs]
-    assert kernels.can_attend(*inputs, scope) == bool(kernels.NATIVE)
+    scope, wide_scope = (Scope(queries, keys, use == "decoder", *own[3:]) for own in (inputs, wide))
+    assert kernels.can_attend(*inputs[:3], scope) == bool(kernels.NATIVE)
 
-    found, expected = attend(*inputs, scope, 0.3), attend(*wide, scope, 0.3)
+    found, expected = attend(*inputs[:3], scope, 0.3), attend(*wide[:3], wide_scope, 0.3)
     assert_near(found, expected)
     d_mixed = noise(*found.shape)
     found.backward(d_mixed)

@@ -102,15 +102,17 @@ class _Linear(torch.autograd.Function):
 
 
 def can_attend(queries: Tensor, keys: Tensor, values: Tensor, scope: Scope) -> bool:
-    """Whether this is plain attention in training, over sentences that lie end to end."""
+    """Whether this is attention in training, over sentences that lie end to end."""
+    sentences, longest = scope.queries.cells.shape
+    scores = sentences, queries.shape[1], longest, scope.keys.cells.shape[1]
     return (
         torch.is_grad_enabled()
         and _are_native(queries, keys, values)
-        and scope.bias is None
+        and (scope.bias is None or (scope.bias.dtype, scope.bias.shape) == (queries.dtype, scores))
         and scope.weights is None
         and scope.queries.is_end_to_end
         and scope.keys.is_end_to_end
-        and len(scope.queries.cells) == len(scope.keys.cells)
+        and len(scope.keys.cells) == sentences
         and len(queries) == len(scope.queries.filled)
         and keys.shape == values.shape == (len(scope.keys.filled), *queries.shape[1:])
     )
@@ -119,35 +121,45 @@ def can_attend(queries: Tensor, keys: Tensor, values: Tensor, scope: Scope) -> b
 def attend(queries: Tensor, keys: Tensor, values: Tensor, scope: Scope, scale: float) -> Tensor:
     """`attention.attend`, a sentence at a time."""
     rows = (x.flatten(1).contiguous() for x in (queries, keys, values))
-    mixed: Tensor = _Attend.apply(*rows, queries.shape[1], scope, scale)
+    bias = None if scope.bias is None else scope.bias.flatten(0, 1).contiguous()
+    mixed: Tensor = _Attend.apply(*rows, bias, queries.shape[1], scope, scale)
     return mixed.view(queries.shape)
 
 
 class _Attend(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, q: Tensor, k: Tensor, v: Tensor, heads: int, scope: Scope, scale: float
+        ctx: Any,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+        bias: Tensor | None,
+        heads: int,
+        scope: Scope,
+        scale: float,
     ) -> Tensor:
-        ctx.save_for_backward(q, k, v)
+        ctx.save_for_backward(q, k, v, bias)
         ctx.settings = heads, scope, scale
         mixed = q.new_empty(q.shape)
-        _attention(q, k, v, heads, scope, scale).forward(_place(mixed))
+        _attention((q, k, v, bias), heads, scope, scale).forward(_place(mixed))
         return mixed
 
     @staticmethod
     def backward(ctx: Any, d_mixed: Tensor) -> tuple[Tensor | None, ...]:
         inputs, d_mixed = ctx.saved_tensors, d_mixed.contiguous()
-        gradients = [x.new_empty(x.shape) for x in inputs]
-        _attention(*inputs, *ctx.settings).backward(*map(_place, (d_mixed, *gradients)))
+        d_bias = torch.zeros_like(inputs[3]) if ctx.needs_input_grad[3] else None
+        gradients = [*(x.new_empty(x.shape) for x in inputs[:3]), d_bias]
+        _attention(inputs, *ctx.settings).backward(*map(_place, (d_mixed, *gradients)))
         return *gradients, None, None, None
 
 
 def _attention(
-    q: Tensor, k: Tensor, v: Tensor, heads: int, scope: Scope, scale: float
+    inputs: tuple[Tensor, Tensor, Tensor, Tensor | None], heads: int, scope: Scope, scale: float
 ) -> "_kernels._Attention":
+    q, k, v, bias = map(_place, inputs)
     starts = scope.queries.starts.data_ptr(), scope.keys.starts.data_ptr()
-    places, sentences = (_place(q), _place(k), _place(v)), len(scope.queries.cells)
-    return NATIVE[q.dtype].Attention(*places, *starts, sentences, heads, scale, scope.causal)
+    sentences, kernel = len(scope.queries.cells), NATIVE[inputs[0].dtype].Attention
+    return kernel(q, k, v, bias, *starts, sentences, heads, scale, scope.causal)
 
 
 def _are_native(*tensors: Tensor) -> bool:
@@ -169,6 +181,8 @@ def _dense(x: Tensor) -> Tensor:
     return x if 1 in x.stride()[-2:] else x.clone(memory_format=torch.contiguous_format)
 
 
-def _place(x: Tensor) -> tuple[int, int, int, int, int, int]:
+def _place(x: Tensor | None) -> tuple[int, int, int, int, int, int]:
+    if x is None:
+        return 0, 0, 0, 0, 0, 0
     shape, steps = x.shape, x.stride()
     return x.data_ptr(), shape[-2], shape[-1], steps[-2], steps[-1], steps[0]
