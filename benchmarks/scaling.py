@@ -9,7 +9,7 @@ import argparse
 from itertools import cycle, islice
 from pathlib import Path
 
-from speed import WORK, Case, run
+from speed import Case, run
 from speed_models import prepare
 
 
@@ -17,8 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds wmt14/")
     data = parser.parse_args().data
-    WORK.mkdir(parents=True, exist_ok=True)
-    model = prepare("google-t5/t5-small", data, WORK)
+    model = prepare("google-t5/t5-small", data)
     lines = (data / "wmt14/newstest2013.en").read_text(encoding="utf-8").splitlines()
 
     def lines_of(words: int) -> list[str]:

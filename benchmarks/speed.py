@@ -17,13 +17,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from speed_models import Model, prepare
+from speed_models import WORK, Model, prepare
 
 from tolka.engine.decoder import kernels
-from tolka.files import cache_folder
 from tolka.hardware import cpu_name, default_threads
 
-WORK = cache_folder() / "benchmark"
 DEFAULT_MODELS = "google-t5/t5-small,google-t5/t5-base,base-shape,opus-mt-shape"
 FIRST_SENTENCE = "The committee will publish its report on Friday."
 HELD_TO_AVX2 = {
@@ -58,6 +56,7 @@ def run(model: Model, case: Case, lines: list[str], settings=None, *, warm=True)
     job = {
         "engine": "ctranslate2" if settings else "tolka",
         "model": str(model.peer_folder if settings else model.bundle.folder),
+        "precision": "int8",
         "settings": settings,
         "threads": default_threads(),
         "languages": model.languages,
@@ -160,11 +159,10 @@ def main() -> None:
     if arguments.kernels:
         os.environ["TOLKA_KERNELS"] = arguments.kernels
 
-    WORK.mkdir(parents=True, exist_ok=True)
     print(f"{cpu_name()}, {default_threads()} cores, {kernels()} kernels\n")
     print("| Work | Tolka | CTranslate2 | Ratio | Spread |\n|---|--:|--:|--:|--:|")
     for name in arguments.models.split(","):
-        compare(prepare(name, arguments.data, WORK), arguments.data, arguments)
+        compare(prepare(name, arguments.data), arguments.data, arguments)
 
 
 if __name__ == "__main__":

@@ -9,11 +9,12 @@ from sentencepiece import SentencePieceTrainer
 
 from tolka.bundle import Bundle, Cue, Manifest, write_bundle
 from tolka.config import Generation, TransformerConfig
-from tolka.files import staged
+from tolka.files import cache_folder, staged
 from tolka.positions import sinusoids
 from tolka.pretrained.find import find_model
 from tolka.text.tokenizer import Tokenizer
 
+WORK = cache_folder() / "benchmark"
 # A random model never ends a sentence, so both engines are made to write this many tokens.
 HELD_LENGTH = 28
 SHAPES = {
@@ -42,15 +43,16 @@ class Model:
         return sum(len(self.bundle.tokenizer.target.encode(text)) + 1 for text in outputs)
 
 
-def prepare(name: str, data: Path, work: Path) -> Model:
+def prepare(name: str, data: Path, precision: str = "int8") -> Model:
     """`name` is one of SHAPES, a T5 checkpoint's name, or the folder of a model trained here."""
-    if name in SHAPES and not (work / name).exists():
-        _write_random(work / name, SHAPES[name], data)
-    bundle = find_model(str(work / name) if name in SHAPES else name)
-    peer_folder = work / f"{Path(name).name}-{bundle.fingerprint}"
+    WORK.mkdir(parents=True, exist_ok=True)
+    if name in SHAPES and not (WORK / name).exists():
+        _write_random(WORK / name, SHAPES[name], data)
+    bundle = find_model(str(WORK / name) if name in SHAPES else name)
+    peer_folder = WORK / f"{Path(name).name}-{bundle.fingerprint}-{precision}"
     if not peer_folder.exists():
         with staged(peer_folder) as draft:
-            _converter(name, bundle).convert(str(draft), quantization="int8")
+            _converter(name, bundle).convert(str(draft), quantization=precision)
             (draft / "pieces.model").write_bytes(bundle.tokenizer.source.segmenter.model)
     if name in SHAPES:
         return Model(name, bundle, peer_folder, ("src", "tgt"), HELD_LENGTH)

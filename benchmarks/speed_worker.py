@@ -1,4 +1,4 @@
-"""One measurement of speed.py, in a process that loads one engine and nothing else.
+"""One measurement of speed.py or wmt14.py, in a process that loads one engine and nothing else.
 
 It takes a job as JSON, and prints the seconds, the outputs and its peak memory as JSON.
 """
@@ -18,7 +18,8 @@ def load_tolka(job: Job) -> Translate:
     import tolka
 
     source, target = job["languages"]
-    translator = tolka.load(job["model"], source=source, target=target, threads=job["threads"])
+    runtime = {"precision": job["precision"], "threads": job["threads"], "device": "cpu"}
+    translator = tolka.load(job["model"], source=source, target=target, **runtime)
     options = {"beam": job["beam"], "split": False}
 
     def translate(lines: list[str]) -> list[str]:
@@ -40,7 +41,7 @@ def load_ctranslate2(job: Job) -> Translate:
     pieces = sentencepiece.SentencePieceProcessor(os.path.join(job["model"], "pieces.model"))  # noqa: PTH118
     translator = ctranslate2.Translator(
         job["model"],
-        compute_type=job.get("precision", "int8"),
+        compute_type=job["precision"],
         inter_threads=settings["workers"],
         intra_threads=settings["threads"],
     )
