@@ -19,6 +19,7 @@ from tolka.bundle import Bundle, Cue, Manifest, write_bundle
 from tolka.errors import ModelError
 from tolka.pretrained.export import export
 from tolka.pretrained.find import find_model
+from tolka.training.extension import extended
 
 NEW_LETTERS = "ÄÖ你好😀"
 
@@ -91,6 +92,25 @@ def test_a_new_language_tag_is_exported(tmp_path):
     export(model, tmp_path / "out")
     asking = {"src_lang": "fra_Latn", "tgt_lang": "myv_Cyrl"}
     assert_same_as_transformers(model, tmp_path / "out", ("fr", "myv"), **asking)
+
+
+@pytest.mark.parametrize("layout", ["m2m100", "nllb"])
+@pytest.mark.parametrize("pair", [("fr", "de"), ("de", "myv")])
+def test_a_multilingual_model_writes_its_tuned_language_unasked(tmp_path, layout, pair):
+    start = find_model(write_checkpoint(tmp_path / "start", layout))
+    write_bundle(tmp_path / "tuned", *extended(start, pair, set(), set()))
+    model = Bundle.open(tmp_path / "tuned")
+    export(model, tmp_path / "out")
+    tokenizer, theirs = load_in_transformers(tmp_path / "out")
+    [ids] = theirs.generate(**tokenizer("the house", return_tensors="pt"), max_length=3)
+    assert (ids[1],) == model.targets[pair[1]].target_tokens
+    assert find_model(tmp_path / "out").generation == model.generation
+
+
+def test_a_multilingual_model_that_was_not_tuned_prefers_no_language(tmp_path):
+    export(find_model(write_checkpoint(tmp_path / "start", "nllb")), tmp_path / "out")
+    settings = json.loads((tmp_path / "out" / "generation_config.json").read_text())
+    assert "forced_bos_token_id" not in settings
 
 
 @pytest.mark.parametrize(

@@ -203,11 +203,23 @@ def _tokens(model: Manifest) -> Settings:
 
 def _generation(model: Manifest) -> Settings:
     search = model.tasks.get("", model.generation) if "tgt" in model.targets else model.generation
-    if len(model.targets) == 1:
-        [cue] = model.targets.values()
-        search = replace(search, forced_tokens=search.forced_tokens + cue.target_tokens)
-    search = replace(search, max_length=search.max_length or model.config.max_length - 1)
+    search = replace(
+        search,
+        forced_tokens=search.forced_tokens + _default_target(model).target_tokens,
+        max_length=search.max_length or model.config.max_length - 1,
+    )
     return _tokens(model) | _search(search)
+
+
+def _default_target(model: Manifest) -> Cue:
+    """The language that the model writes unless it is told another, if it has one.
+
+    A multilingual checkpoint lists the same languages on both sides, and prefers none. Tuning moves
+    its pair to the front, so that the two sides begin differently.
+    """
+    source, target = next(iter(model.sources), ""), next(iter(model.targets), "")
+    has_default = source != target or len(model.targets) == 1
+    return model.targets.get(target, Cue()) if has_default else Cue()
 
 
 def _search(search: Generation) -> Settings:
