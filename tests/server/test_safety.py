@@ -1,5 +1,6 @@
 import logging
 import socket
+from tempfile import SpooledTemporaryFile
 
 import pytest
 from served_models import libre, outcome, upload
@@ -145,6 +146,15 @@ def test_unknown_routes_and_methods_answer_in_the_protocols_shape(server):
     assert "no such route" in server.get("/suggest").json()["error"]
     answer = server.put("/v2/glossaries")
     assert (answer.status_code, answer.headers["allow"]) == (405, "GET, POST")
+
+
+def test_a_large_upload_is_not_written_to_disk(server, monkeypatch):
+    written = []
+    monkeypatch.setattr(SpooledTemporaryFile, "rollover", lambda file: written.append(file))
+    files = {"file": ("large.bin", bytes(2 * MIB))}
+    answer = server.post("/v2/document", data={"target_lang": "de"}, files=files)
+    assert "no known format" in answer.json()["message"]  # so all of it was read
+    assert not written
 
 
 def test_text_and_keys_stay_out_of_the_log_and_the_metrics(start, caplog):

@@ -55,7 +55,7 @@ async def read_values(request: Request, limit: int, silence: float) -> dict[str,
     values = _parse_form(request.scope["query_string"])
     async with aclosing(_chunks(request, limit, silence)) as chunks:
         if kind.startswith("multipart/form-data"):
-            return values | await _parse_multipart(request, chunks)
+            return values | await _parse_multipart(request, chunks, limit)
         body = b"".join([chunk async for chunk in chunks])
     is_json = "json" in kind or body.startswith(b"{")  # curl calls any body a form
     return values | (_parse_json(body) if body and is_json else _parse_form(body))
@@ -130,10 +130,13 @@ def _parse_form(form: bytes) -> dict[str, Any]:
     return _by_name(fields)
 
 
-async def _parse_multipart(request: Request, chunks: AsyncGenerator[bytes, None]) -> dict[str, Any]:
+async def _parse_multipart(
+    request: Request, chunks: AsyncGenerator[bytes, None], limit: int
+) -> dict[str, Any]:
     parser = MultiPartParser(
         request.headers, chunks, max_files=1, max_fields=FIELDS, max_part_size=BODY_BYTES
     )
+    parser.spool_max_size = limit  # or an upload of over 1 MiB would go to a temporary file
     try:
         return _by_name((await parser.parse()).multi_items())
     except MultiPartException as error:
