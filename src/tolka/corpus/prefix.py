@@ -26,20 +26,11 @@ def side_file(prefix: Path, language: str) -> Path:
     found = [language] if language in files else languages.matches(language, files)
     if len(found) == 1:
         return files[found[0]]
-    if files:
-        problem = "several files could be" if found else "no file is"
-        raise DataError(
-            f"{prefix}: {problem} {language}; the suffixes are {', '.join(sorted(files))}. "
-            "Name two of them with --from and --to"
-        )
-    if prefix.is_dir():
-        raise DataError(f"{prefix} is a folder; name a corpus in it, such as {prefix / 'train'}")
-    if prefix.exists():
-        raise DataError(
-            f"{prefix} is not a TSV, CSV, JSON Lines, TMX, XLIFF or PO file by its name. "
-            f"If it is one side of a corpus, give the prefix: {prefix.with_suffix('')}"
-        )
-    raise DataError(f"cannot find {prefix}, nor {prefix}.{language}; check the path")
+    problem = "several files could be" if found else "no file is"
+    raise DataError(
+        f"{prefix}: {problem} {language}; the suffixes are {', '.join(sorted(files))}. "
+        "Name two of them with --from and --to"
+    )
 
 
 def read_sides(source: Path, target: Path, encoding: str) -> Iterator[Pair]:

@@ -1,34 +1,47 @@
-"""From DATA, as the commands take it, to pairs."""
+"""From DATA, as the commands take it, to pairs.
+
+A format is a function `(path, source, target, encoding) -> Iterator[Pair]` and a row of `_FORMATS`.
+"""
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 from tolka.corpus import prefix
-from tolka.corpus.jsonl import read_jsonl
 from tolka.corpus.pair import Pair
-from tolka.corpus.po import read_po
-from tolka.corpus.table import read_csv, read_tsv
 from tolka.errors import ConfigError, DataError
 from tolka.text import languages
 
 logger = logging.getLogger("tolka")
 
+Reader = Callable[[Path, str, str, str], Iterator[Pair]]
+
+
+class _Format(NamedTuple):
+    title: str
+    extensions: tuple[str, ...]
+    reader: str  # imported when used, to keep the start of other work quick
+
+
 _FORMATS = {
-    "tsv": ["tsv", "tab", "txt"],
-    "csv": ["csv"],
-    "jsonl": ["jsonl", "ndjson", "json"],
-    "tmx": ["tmx"],
-    "xliff": ["xlf", "xliff", "sdlxliff", "mqxliff"],
-    "po": ["po"],
+    "tsv": _Format("TSV", ("tsv", "tab", "txt"), "table:read_tsv"),
+    "csv": _Format("CSV", ("csv",), "table:read_csv"),
+    "jsonl": _Format("JSON Lines", ("jsonl", "ndjson", "json"), "jsonl:read_jsonl"),
+    "tmx": _Format("TMX", ("tmx",), "tmx:read_tmx"),
+    "xliff": _Format("XLIFF", ("xlf", "xliff", "sdlxliff", "mqxliff"), "xliff:read_xliff"),
+    "po": _Format("PO", ("po",), "po:read_po"),
 }
+_TITLES = [format.title for format in _FORMATS.values()]
+FORMATS_IN_WORDS = f"{', '.join(_TITLES[:-1])} or {_TITLES[-1]}"
 
 
 def format_of(path: Path) -> str | None:
     """The format that a file's name states. None for a prefix."""
     extension = Path(path.name.lower().removesuffix(".gz")).suffix[1:]
-    return next((name for name, extensions in _FORMATS.items() if extension in extensions), None)
+    return next((name for name, format in _FORMATS.items() if extension in format.extensions), None)
 
 
 def corpus_files(data: str | Path, source: str, target: str) -> list[Path]:
@@ -40,10 +53,23 @@ def corpus_files(data: str | Path, source: str, target: str) -> list[Path]:
         )
     if format_of(path) and path.exists():
         return [path]
+    if not prefix.suffixes(path):
+        raise _no_corpus(path, source)
     files = [prefix.side_file(path, language) for language in (source, target)]
     if files[0] == files[1]:
         raise DataError(f"{source} and {target} both mean {files[0]}; the other side is missing")
     return files
+
+
+def _no_corpus(path: Path, language: str) -> DataError:
+    if path.is_dir():
+        return DataError(f"{path} is a folder; name a corpus in it, such as {path / 'train'}")
+    if path.exists():
+        return DataError(
+            f"{path} is not a {FORMATS_IN_WORDS} file by its name. "
+            f"If it is one side of a corpus, give the prefix: {path.with_suffix('')}"
+        )
+    return DataError(f"cannot find {path}, nor {path}.{language}; check the path")
 
 
 def read_entries(
@@ -51,25 +77,10 @@ def read_entries(
 ) -> Iterator[Pair]:
     """Every entry, in order, those that are to be left out included."""
     path, *other_side = corpus_files(data, source, target)
-    if other_side:
-        return prefix.read_sides(path, other_side[0], encoding)
-    match format_of(path):
-        case "tsv":
-            return read_tsv(path, source, target, encoding)
-        case "csv":
-            return read_csv(path, source, target, encoding)
-        case "jsonl":
-            return read_jsonl(path, source, target, encoding)
-        case "po":
-            return read_po(path, source, target, encoding)
-        case "tmx":
-            from tolka.corpus.tmx import read_tmx
-
-            return read_tmx(path, source, target)
-        case _:
-            from tolka.corpus.xliff import read_xliff
-
-            return read_xliff(path, source, target)
+    if not other_side and (format := format_of(path)):
+        read: Reader = resolve_name(f"tolka.corpus.{_FORMATS[format].reader}")
+        return read(path, source, target, encoding)
+    return prefix.read_sides(path, other_side[0], encoding)
 
 
 def read_pairs(

@@ -11,7 +11,8 @@ from tolka.corpus.pair import OTHER_LANGUAGES, Pair, entry
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"  # plain `lang` before TMX 1.3
 
 
-def read_tmx(path: Path, source: str, target: str) -> Iterator[Pair]:
+def read_tmx(path: Path, source: str, target: str, encoding: str) -> Iterator[Pair]:
+    """XML declares its own encoding, so the one given is not used."""
     seen: set[str] = set()
 
     @lru_cache(maxsize=256)

@@ -12,7 +12,8 @@ _FINISHED_STATES = ("translated", "reviewed", "signed-off", "final")
 _SUGGESTIONS = ("fuzzy-match", "leveraged-mt", "mt-suggestion", "tm-suggestion")
 
 
-def read_xliff(path: Path, source: str, target: str) -> Iterator[Pair]:
+def read_xliff(path: Path, source: str, target: str, encoding: str) -> Iterator[Pair]:
+    """XML declares its own encoding, so the one given is not used."""
     seen: set[str] = set()
     found = False
     for unit in stream_elements(path, "trans-unit", "unit"):
