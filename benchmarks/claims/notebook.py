@@ -29,6 +29,10 @@ class Notebook:
                 draft.write_text(json.dumps([experiment(seed) for seed in SEEDS]))
         return json.loads(path.read_text())
 
+    def shares(self, experiment):
+        """For each seed, the result of an experiment that has one test."""
+        return [share for (share,) in self.repeat(experiment)]
+
     @contextmanager
     def plot(self, name, panels):
         figure = Figure(figsize=(4.5 * panels, 3.4), layout="constrained")

@@ -10,7 +10,7 @@ import torch
 from notebook import table
 
 from tolka.bundle import Bundle, write_bundle
-from tolka.comparison.measuring import Conditions, decode
+from tolka.comparison.measuring import DECODING_FILE, Conditions, decode
 from tolka.metrics import bleu
 from tolka.models.loading import build
 from tolka.training.optimizer import Optimizer
@@ -68,7 +68,7 @@ def decoding(notebook):
         trained, copy = Bundle.open(multi30k.folder(notebook) / preset), notebook.output / "timed"
         manifest = replace(trained, config=replace(trained.config, **changes))
         write_bundle(copy, manifest, trained.tensors())
-        (copy / "decoding.json").unlink(missing_ok=True)
+        (copy / DECODING_FILE).unlink(missing_ok=True)
         conditions = Conditions(beam=beam, precision=precision, device="cpu", threads=1)
         found = decode(copy, report.sources, conditions)
         score = bleu(found.translations, report.references, "de").value

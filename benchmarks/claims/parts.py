@@ -72,7 +72,7 @@ def _agreement(bundle, pairs):
 def stability(notebook):
     def cell(config):
         experiment = Experiment(config, Reverse(6, 6), 300, learning_rates=(0.002, 0.0005))
-        return percent([share for (share,) in notebook.repeat(experiment)])
+        return percent(notebook.shares(experiment))
 
     def cells(size):
         configs = [transformer(2, head_size=size, scale_attention=on) for on in (True, False)]
@@ -110,6 +110,6 @@ def projections(notebook):
 
     def cells(projected):
         experiment = Experiment(transformer(2, projections=projected), Reverse(6, 6), 600)
-        return [percent([share for (share,) in notebook.repeat(experiment)])]
+        return [percent(notebook.shares(experiment))]
 
     table("Projections", ["Lines reversed"], ((on, cells(on)) for on in (True, False)))

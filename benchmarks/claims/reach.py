@@ -33,7 +33,7 @@ def memory(notebook):
             if not is_learned:  # by any seed, at a shorter gap
                 yield "–"
                 continue
-            shares = [x for (x,) in notebook.repeat(experiment(Recall(gap, gap)))]
+            shares = notebook.shares(experiment(Recall(gap, gap)))
             is_learned = max(shares) > 0.25
             yield percent(shares)
 
@@ -94,7 +94,7 @@ def long_sentences(notebook):
         toy.set(title="Copying a line", xlabel="Words", ylabel="Lines right, %", xticks=lengths)
 
         report = multi30k.compare(notebook, ["lstm", "lstm-attention"])
-        bands = ["–".join(map(str, sorted({b.shortest, b.longest}))) for b in report.bands]
+        bands = [band.label for band in report.bands]
         scores = {entry.name: entry.quality.bleu_by_length for entry in report.presets}
         for name, own in scores.items():
             real.plot(bands, [score.value for score in own], "o-", label=name)
@@ -110,8 +110,7 @@ def depth(notebook):
     models["Attention, 1"] = transformer(1)
 
     def cell(config, distance):
-        experiment = Experiment(config, Fetch(distance), steps=400)
-        return percent([share for (share,) in notebook.repeat(experiment)])
+        return percent(notebook.shares(Experiment(config, Fetch(distance), steps=400)))
 
     rows = ((name, [cell(config, far) for far in distances]) for name, config in models.items())
     table("Layers, and the distance", distances, rows)

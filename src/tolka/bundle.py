@@ -10,6 +10,7 @@ from tolka.config import ARCHITECTURES, Generation, ModelConfig
 from tolka.errors import ConfigError, ModelError
 from tolka.files import staged
 from tolka.schema import parse
+from tolka.text.languages import TASK_SIDES
 from tolka.text.segmenters import Span
 from tolka.text.tokenizer import Tokenizer
 from tolka.weights import Tensors, WeightFile, check_names, check_shapes, write_weights
@@ -87,7 +88,7 @@ class Manifest:
     def direction(self, source: str, target: str, prefix: str = "") -> Direction:
         """The direction for a key of `sources` and one of `targets`, or for src and tgt."""
         generation = self.generation
-        if (source, target) == ("src", "tgt"):
+        if (source, target) == TASK_SIDES:
             generation = self.tasks.get(prefix.strip(), self.tasks.get("", generation))
         elif source not in self.sources or target not in self.targets:
             raise ModelError(

@@ -1,5 +1,6 @@
 """The shapes of the models. One Transformer is the paper's model, T5, Marian, BART or M2M100."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,6 +41,10 @@ class ModelConfig:
     @property
     def is_autoregressive(self) -> bool:
         return True
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(map(math.prod, self.tensor_shapes().values()))
 
     def tensor_shapes(self) -> Shapes:
         """Every tensor of such a model, as stored in its folder and as PyTorch names it."""

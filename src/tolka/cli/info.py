@@ -1,4 +1,3 @@
-import math
 import textwrap
 from collections.abc import Mapping
 from dataclasses import fields
@@ -19,9 +18,12 @@ _SHOWN_APART = ("vocabulary_size", "target_vocabulary_size", "max_length", *_SIZ
 
 
 def info(
-    model: Annotated[str | None, Argument(metavar="[MODEL]", help="The model to describe.")] = None,
+    model: Annotated[str | None, Argument(metavar="MODEL", help="The model to describe.")] = None,
 ) -> None:
-    """Show a model's shape, languages and parameters, and the CPU kernels in use."""
+    """Describe a model and this machine.
+
+    Shows the model's shape, languages, parameters and licence, and the CPU kernels in use.
+    """
     from tolka.engine.decoder import kernels
     from tolka.pretrained.find import find_model
 
@@ -53,7 +55,7 @@ def _describe(model: "Bundle") -> dict[str, str]:
         "licence": model.licence,
         "from": " ".join(filter(is_language, model.sources)),
         "to": " ".join(filter(is_language, model.targets)),
-        "parameters": f"{sum(map(math.prod, config.tensor_shapes().values())):,}",
+        "parameters": f"{config.parameter_count:,}",
         "shape": _settings({name: values[name] for name in _SIZES if name in values}),
         "settings": _settings({name: values[name] for name in unusual}),
         "vocabulary": f"{' and '.join(sizes)} tokens",

@@ -22,7 +22,6 @@ from tolka.models.devices import choose_device
 from tolka.schema import parse
 from tolka.training.folder import RunFolder
 from tolka.training.job import digest_of
-from tolka.training.memory import parameter_count
 from tolka.translation.options import Options
 from tolka.translation.pipeline import Pipeline
 from tolka.translation.runtime import Runtime
@@ -59,7 +58,7 @@ def read_training(folder: Path) -> Training:
         tokens = [record["target_tokens"] for record in updates]
         speeds = [record["target_tokens_per_second"] for record in updates]
         return Training(
-            parameters=parameter_count(Bundle.open(folder).config.tensor_shapes()),
+            parameters=Bundle.open(folder).config.parameter_count,
             hardware=(folder / HARDWARE_FILE).read_text("utf-8"),
             dev_pairs=min(record["dev_pairs"] for record in records if "dev_pairs" in record),
             steps=updates[-1]["step"],

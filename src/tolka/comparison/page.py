@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from tolka.comparison.plots import Line, Mark, colour, plot
-from tolka.comparison.report import Band, Entry, Estimate, Point, Report, Training
+from tolka.comparison.report import Entry, Estimate, Point, Report, Training
 
 SAMPLES = 20
 
@@ -18,7 +18,7 @@ def render(report: Report) -> str:
         "data": ", ".join(report.data),
         "budget": report.budget,
         "scored_on": f"{len(report.sources):,} pairs of {report.scored_on}",
-        "caveat": " These pairs also chose the weights; --test names others." * report.is_dev,
+        "dev_note": " These pairs also chose the weights; --test names others." * report.is_dev,
         "hardware": report.hardware,
         "precision": report.precision,
         "signature": report.signature,
@@ -87,7 +87,7 @@ def _plots(report: Report) -> list[str]:
     ]
     by_tokens = curves(lambda run: run.loss, lambda point: point.target_tokens)
     return [
-        plot("BLEU by source length", "words", by_length, [_band(one) for one in report.bands]),
+        plot("BLEU by source length", "words", by_length, [band.label for band in report.bands]),
         plot(
             "Greedy BLEU on dev, while training",
             "minutes",
@@ -96,10 +96,6 @@ def _plots(report: Report) -> list[str]:
         plot("Training loss, by time", "minutes", curves(lambda run: run.loss, minutes)),
         plot("Training loss, by text seen", "target tokens", by_tokens),
     ]
-
-
-def _band(band: Band) -> str:
-    return "–".join(map(str, sorted({band.shortest, band.longest})))
 
 
 def _sampled(report: Report) -> list[int]:

@@ -22,6 +22,10 @@ class Band:
     longest: int
     pairs: int
 
+    @property
+    def label(self) -> str:
+        return "–".join(map(str, sorted({self.shortest, self.longest})))
+
 
 @dataclass(frozen=True)
 class Point:

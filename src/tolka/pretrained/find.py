@@ -3,13 +3,13 @@
 import hashlib
 import json
 import logging
-import math
 import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from tolka.bundle import CONFIG_FILE, Bundle
+from tolka.config import TransformerConfig
 from tolka.errors import ModelError
 from tolka.files import cache_folder
 
@@ -46,9 +46,8 @@ def cached_models() -> list[Bundle]:
 
     def rank(model: Bundle) -> tuple[bool, bool, int]:
         # OPUS-MT does nothing but translate, and Flan-T5, the gated T5, mostly other things.
-        shapes = model.config.tensor_shapes()
-        is_gated = any(".gate." in name for name in shapes)
-        return model.family != "marian", is_gated, -sum(map(math.prod, shapes.values()))
+        is_gated = isinstance(model.config, TransformerConfig) and model.config.gated
+        return model.family != "marian", is_gated, -model.config.parameter_count
 
     return sorted(models, key=rank)
 

@@ -55,7 +55,7 @@ class Result(NamedTuple):
 
 
 class Work:
-    def __init__(self, routes: Routes, order: Order, *, urgent: bool = False) -> None:
+    def __init__(self, routes: Routes, order: Order, *, urgent: bool) -> None:
         self._routes, self._order, self._urgent = routes, order, urgent
         self._submitted: deque[Future[Translation]] = deque()
         self.is_cancelled = False
