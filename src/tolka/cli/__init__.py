@@ -57,6 +57,7 @@ def _dispatch(arguments: list[str]) -> None:
 
     app = typer.Typer(
         help="Train, fine-tune and run Transformer translation models.",
+        epilog="tolka COMMAND --help explains a command, and tolka --version prints the version.",
         callback=lambda: None,  # keeps a lone command a subcommand
         context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,

@@ -28,7 +28,7 @@ def attention(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Write a page that shows what every head of a model looks at in one sentence."""
+    """Write a page that shows what each attention head looks at."""
     from tolka.translation.outputs import open_output
     from tolka.viewer import tracing
 

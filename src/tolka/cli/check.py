@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("tolka")
 
+Model = Annotated[str | None, options.model("Also finds the characters that it cannot write.")]
 Dev = Annotated[
     list[Path] | None,
     Option(metavar="DATA", help="A dev or test set that DATA should not overlap. Repeatable."),
@@ -27,9 +28,11 @@ Output = Annotated[
 ]
 Keep = Annotated[
     list[str] | None,
-    Option(metavar="FAULT", help="Keep such pairs in the copy, as in duplicate. Repeatable."),
+    Option(metavar="FAULT", help="A fault to leave in the copy, such as duplicate. Repeatable."),
 ]
-Everything = Annotated[bool, Option("--all", help="Show every pair, and not a few examples.")]
+Everything = Annotated[
+    bool, Option("--all", help="Show every faulty pair, and not a few examples.")
+]
 Strict = Annotated[bool, Option("--strict", help="Exit with status 3 if anything was found.")]
 
 EXAMPLES = 3
@@ -41,7 +44,7 @@ def check(
     source: options.Source = None,
     target: options.Target = None,
     dev: Dev = None,
-    model: options.OptionalModel = None,
+    model: Model = None,
     output: Output = None,
     keep: Keep = None,
     everything: Everything = False,
@@ -49,7 +52,10 @@ def check(
     strict: Strict = False,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Find the faults of a corpus before you train on it, and write a copy without them."""
+    """Find the faults of a corpus before you train on it.
+
+    With -o, it also writes a copy without them.
+    """
     from tolka.corpus.inspection import DevSet, Inspection
     from tolka.corpus.reading import corpus_files, read_entries, read_pairs
     from tolka.corpus.report import illustrate, summarise

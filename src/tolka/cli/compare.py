@@ -1,5 +1,3 @@
-"""`tolka compare`."""
-
 import logging
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,17 +16,13 @@ Presets = Annotated[
     list[str], Option(metavar="A,B", help="Presets or recipe files, with commas between them.")
 ]
 Output = Annotated[
-    Path, Option("--output", "-o", metavar="DIR", help="For the report, and a model for each.")
+    Path, Option("--output", "-o", metavar="DIR", help="The folder for the report and the models.")
 ]
 Dev = Annotated[str, Option(metavar="DATA", help="Pairs to validate on.")]
 Test = Annotated[str | None, Option(metavar="DATA", help="Pairs to score on.  [default: --dev]")]
-Minutes = Annotated[float | None, Option(metavar="N", help="The budget of each preset.")]
-Steps = Annotated[int | None, Option(min=1, metavar="N", help="The same, in updates.")]
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A recipe key, for every preset.")
-]
-Seed = Annotated[
-    int | None, Option(min=0, metavar="S", help="For weights, dropout and the data's order.")
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A recipe key, for every preset. Repeatable."),
 ]
 
 
@@ -39,25 +33,26 @@ def compare(
     target: options.RequiredTarget,
     presets: Presets,
     output: Output,
-    minutes: Minutes = None,
-    steps: Steps = None,
+    minutes: options.Minutes = None,
+    steps: options.Steps = None,
     test: Test = None,
     settings: Settings = None,
-    seed: Seed = None,
+    seed: options.TrainingSeed = None,
     beam: options.Beam = None,
     encoding: options.Encoding = "utf-8",
-    precision: options.Precision = None,
+    precision: options.TrainingPrecision = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Train several presets with the same data and budget, and write a report on them."""
+    """Train several presets side by side, and report on them.
+
+    Each gets the same data and budget. The same command again resumes.
+    """
     names = [name.strip() for listed in presets for name in listed.split(",") if name.strip()]
     if not names:
         raise BadParameter("name the presets, as in --presets tiny,lstm-attention")
     if (minutes is None) == (steps is None):
         raise BadParameter("give each preset's budget, in either --minutes or --steps")
-    if minutes is not None and not minutes > 0:
-        raise BadParameter("--minutes must be more than 0")
     if not (find_spec("torch") and find_spec("tensorboard")):
         raise MissingExtraError("tolka compare", "train")
     from tolka.comparison.contest import PAGE_FILE, Contest

@@ -7,11 +7,13 @@ from typing import Annotated, TypeVar
 
 from typer import Argument
 
+from tolka.corpus.reading import FORMATS_IN_WORDS
+from tolka.text.languages import TASK_SIDES
+
 Item = TypeVar("Item")
 
 _DATA = Argument(
-    metavar="DATA",
-    help="A prefix such as corpus/train, or a TSV, CSV, JSON Lines, TMX, XLIFF or PO file.",
+    metavar="DATA", help=f"A prefix such as corpus/train, or a {FORMATS_IN_WORDS} file."
 )
 Data = Annotated[Path, _DATA]
 SeveralData = Annotated[list[Path], _DATA]
@@ -22,10 +24,10 @@ def choose_sides(
 ) -> tuple[str, str]:
     """The corpus's two sides: as the user spells them, or else as the model does."""
     from tolka.pretrained.find import find_model
-    from tolka.translation.pairs import TASK, choose_pair
+    from tolka.translation.pairs import choose_pair
 
     if not model or (source and target) or (prefix and not source and not target):
-        return source or TASK[0], target or TASK[1]
+        return source or TASK_SIDES[0], target or TASK_SIDES[1]
     known = choose_pair(find_model(model), source, target)
     return source or known[0], target or known[1]
 

@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("tolka")
 
+Model = Annotated[str | None, options.model("Not needed with --hypotheses.")]
 Hypotheses = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Score this translation, a line for each pair, not a model's."),
+    Option(metavar="FILE", help="A translation to score in place of a model's, a line a pair."),
 ]
 Output = Annotated[
     Path | None,
     Option("--output", "-o", metavar="FILE", help="Keep the model's translation in this file."),
 ]
-NoSplit = Annotated[bool, Option("--no-split", help="Each line is one sentence already.")]
 
 WARNINGS_SHOWN = 5
 LABELS = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
@@ -31,24 +31,27 @@ LABELS = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
 
 def evaluate(
     data: Data,
-    model: options.OptionalModel = None,
+    model: Model = None,
     source: options.Source = None,
     target: options.Target = None,
     hypotheses: Hypotheses = None,
     prefix: options.Prefix = None,
     output: Output = None,
     beam: options.Beam = None,
-    no_split: NoSplit = False,
+    no_split: options.NoSplit = False,
     as_json: options.Json = False,
     encoding: options.Encoding = "utf-8",
     precision: options.Precision = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Measure BLEU and chrF on a test set; for src and tgt, ROUGE too."""
+    """Measure BLEU and chrF on a test set.
+
+    For a task other than translation, with --from src --to tgt, it adds ROUGE.
+    """
     from tolka import metrics
+    from tolka.corpus.hypotheses import read_hypotheses
     from tolka.corpus.reading import corpus_files, read_entries, usable
-    from tolka.corpus.references import read_hypotheses
     from tolka.text import languages
     from tolka.translation.outputs import open_output, refuse_overwriting
     from tolka.translator import load

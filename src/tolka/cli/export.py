@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from tolka.cli.options import MODEL_HELP
+
 
 def export(
-    model: Annotated[str, Argument(metavar="MODEL", help="The model to write out.")],
+    model: Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
     format: Annotated[
         Literal["transformers"], Option(case_sensitive=False, help="The layout to write.")
@@ -17,4 +19,4 @@ def export(
     from tolka.pretrained.find import find_model
 
     model_class = export(find_model(model), output)
-    logging.getLogger("tolka").info("Wrote %s, a %s for %s", output, model_class, format)
+    logging.getLogger("tolka").info("wrote %s, a %s for %s", output, model_class, format)

@@ -2,16 +2,20 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import BadParameter, Option
+from typer.models import OptionInfo
 
-_MODEL = Option(
-    "--model",
-    "-m",
-    metavar="MODEL",
-    help="A model folder, a transformers checkpoint folder, or a Hugging Face name.",
-)
-Model = Annotated[str, _MODEL]
-OptionalModel = Annotated[str | None, _MODEL]
+MODEL_HELP = "A model folder, a transformers checkpoint folder, or a Hugging Face name."
+
+
+def model(remark: str = "") -> OptionInfo:
+    """`-m`, with what there is to say of it in one command."""
+    help = f"{MODEL_HELP} {remark}".strip()
+    option: OptionInfo = Option("--model", "-m", metavar="MODEL", help=help)
+    return option
+
+
+Model = Annotated[str, model()]
 
 _SOURCE = Option("--from", metavar="L", help="The source language, as a BCP 47 tag such as en.")
 _TARGET = Option("--to", metavar="L", help="The target language, such as de or zh-Hans.")
@@ -26,6 +30,7 @@ Prefix = Annotated[
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")]
 Json = Annotated[bool, Option("--json", help="Write the result as JSON.")]
+NoSplit = Annotated[bool, Option("--no-split", help="Each line is one sentence already.")]
 
 Beam = Annotated[
     int | None,
@@ -34,11 +39,13 @@ Beam = Annotated[
     ),
 ]
 
+_PrecisionName = Literal["int8", "float32", "bfloat16", "float16"]
 Precision = Annotated[
-    Literal["int8", "float32", "bfloat16", "float16"] | None,
+    _PrecisionName | None,
     Option(
         case_sensitive=False,
-        help="The arithmetic. On a CPU, translating uses int8, which needs no PyTorch.",
+        help="The arithmetic; all but int8 need PyTorch.  "
+        "[default: int8 on a CPU if the model allows it, or else float32]",
     ),
 ]
 Device = Annotated[
@@ -49,3 +56,33 @@ Threads = Annotated[
     int | None,
     Option(min=1, metavar="N", help="CPU threads to use.  [default: one for each core]"),
 ]
+
+TrainingPrecision = Annotated[
+    _PrecisionName | None,  # with float16, so that training can say that it has none
+    Option(
+        case_sensitive=False,
+        metavar="NAME",
+        help="The arithmetic of training: float32, bfloat16 or int8.  [default: by the hardware]",
+    ),
+]
+TrainingSeed = Annotated[
+    int | None,
+    Option(min=0, metavar="S", help="Seeds the first weights, dropout and the data's order."),
+]
+
+
+def _above_zero(minutes: float | None) -> float | None:
+    if minutes is not None and not minutes > 0:
+        raise BadParameter("it must be more than 0")
+    return minutes
+
+
+Minutes = Annotated[
+    float | None,
+    Option(
+        metavar="N",
+        callback=_above_zero,
+        help="A model's budget in minutes, with validation and saving.",
+    ),
+]
+Steps = Annotated[int | None, Option(min=1, metavar="N", help="A model's budget in updates.")]

@@ -19,7 +19,10 @@ def score(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Print the natural log-probability of each target, end token included, a line a pair."""
+    """Print how likely a model finds each pair's target.
+
+    A line for each pair: the natural log-probability of the target, with its end token.
+    """
     from tolka.corpus.pair import EMPTY
     from tolka.corpus.reading import read_entries, usable
     from tolka.translator import load

@@ -20,7 +20,7 @@ Models = Annotated[
         "-m",
         metavar="MODEL",
         help="A model to serve. Of several, the first that has a pair gets it.  "
-        "[default: those in the cache]",
+        "[default: the translation models in the cache]",
     ),
 ]
 Host = Annotated[str, Option(metavar="ADDRESS", help="Listen here; 0.0.0.0 is every network.")]
@@ -31,19 +31,24 @@ Keys = Annotated[
 ]
 Origins = Annotated[
     list[str] | None,
-    Option("--allow-origin", metavar="URL", help="Let this site's pages call the server."),
+    Option(
+        "--allow-origin", metavar="URL", help="Let this site's pages call the server. Repeatable."
+    ),
 ]
 GlossaryFolder = Annotated[
     Path | None,
     Option(
         metavar="DIR",
-        help="Where glossaries are stored.  [default: ~/.local/share/tolka/glossaries]",
+        help="Where glossaries are stored.  "
+        "[default: $TOLKA_HOME/glossaries, or ~/.local/share/tolka/glossaries]",
     ),
 ]
 MaxQueue = Annotated[
     int, Option(min=1, metavar="N", help="Requests to take at once; more get status 429.")
 ]
-MaxUpload = Annotated[int, Option(min=1, max=512, metavar="MIB", help="The largest document.")]
+MaxUpload = Annotated[
+    int, Option(min=1, max=512, metavar="MIB", help="The largest document, in MiB.")
+]
 RootPath = Annotated[
     str, Option(metavar="PATH", help="The path under which a proxy shows the server.")
 ]
@@ -64,7 +69,7 @@ def serve(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Serve models to LibreTranslate and DeepL clients, and to a browser."""
+    """Serve models to DeepL and LibreTranslate clients and browsers."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client", "python_multipart"))):
         raise MissingExtraError("tolka serve", "serve")
     from tolka.server import listening

@@ -1,18 +1,14 @@
-"""`tolka train`."""
-
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
 from tolka.cli import options
+from tolka.cli.corpora import SeveralData
 
 
 def train(
-    data: Annotated[
-        list[str],
-        Argument(metavar="DATA...", help="A prefix, or a TSV, CSV, JSONL, TMX, XLIFF or PO file."),
-    ],
+    data: SeveralData,
     output: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="The run's folder, and then the model.")
     ],
@@ -22,21 +18,19 @@ def train(
     preset: Annotated[
         str | None, Option(metavar="NAME", help="tiny, small, base, big…  [default: tiny]")
     ] = None,
-    recipe: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings.")] = None,
-    init: Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune.")] = None,
-    minutes: Annotated[
-        float | None, Option(metavar="N", help="The budget, with validation and saving.")
+    recipe: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file of recipe keys.")
     ] = None,
-    steps: Annotated[int | None, Option(min=1, metavar="N", help="The budget in updates.")] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="A model to fine-tune.")] = None,
+    minutes: options.Minutes = None,
+    steps: options.Steps = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any recipe key. Repeatable.")
     ] = None,
-    seed: Annotated[
-        int | None, Option(min=0, metavar="S", help="For weights, dropout and the data's order.")
-    ] = None,
+    seed: options.TrainingSeed = None,
     prefix: options.Prefix = None,
     encoding: options.Encoding = "utf-8",
-    precision: options.Precision = None,
+    precision: options.TrainingPrecision = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -45,8 +39,6 @@ def train(
         raise BadParameter(f"give --preset or {'--recipe' if recipe else '--init'}, not both")
     if minutes is not None and steps is not None:
         raise BadParameter("give --minutes or --steps, not both")
-    if minutes is not None and not minutes > 0:
-        raise BadParameter("--minutes must be more than 0")
     if not (init or prefix or (source and target)):
         raise BadParameter("name the languages of the data, as in --from en --to de")
 

@@ -15,7 +15,7 @@ Files = Annotated[
         "With several, or a folder, OUT is a folder.",
     ),
 ]
-NoSplit = Annotated[bool, Option("--no-split", help="Each line is one sentence already.")]
+Model = Annotated[str | None, options.model(" [default: OPUS-MT's for --from and --to]")]
 Glossary = Annotated[
     Path | None,
     Option(metavar="FILE", help="CSV or TSV: terms, and the translations that they must get."),
@@ -31,7 +31,7 @@ Format = Annotated[
 
 def translate(
     files: Files = None,
-    model: options.OptionalModel = None,
+    model: Model = None,
     source: options.Source = None,
     target: options.Target = None,
     output: decoding.Output = None,
@@ -43,7 +43,7 @@ def translate(
     seed: decoding.Seed = None,
     n_best: decoding.NBest = 1,
     jsonl: decoding.Jsonl = False,
-    no_split: NoSplit = False,
+    no_split: options.NoSplit = False,
     glossary: Glossary = None,
     format: Format = None,
     encoding: options.Encoding = "utf-8",
