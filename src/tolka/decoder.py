@@ -25,7 +25,7 @@ class Draw(NamedTuple):
 
 @dataclass(slots=True)
 class Query:
-    """One sentence's part of a step."""
+    """One sentence's part of a step. A search may change it afterwards, so no decoder keeps it."""
 
     sentence: int  # as returned by `admit`
     parents: list[int]  # per row: the row of this sentence's last step that it continues; first: 0

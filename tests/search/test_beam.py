@@ -6,6 +6,7 @@ import pytest
 from drawn_decoder import END, TOKENS, DrawnDecoder, log_prob_of, log_probs_after, task_for
 
 from tolka.search.beam import BeamSearch
+from tolka.search.greedy import GreedySearch
 from tolka.search.sampling import Sampler
 from tolka.search.scheduler import Scheduler
 from tolka.search.scoring import Scorer
@@ -37,6 +38,21 @@ def test_a_beam_of_one_takes_the_likeliest_token_each_time(source):
     [[found]] = run(BeamSearch(task_for(source, 100, beam=1)))
     for at, token in enumerate([*found.tokens, END]):
         assert token == max(TOKENS, key=log_probs_after(source, found.tokens[:at]).__getitem__)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"forced_tokens": (3, 2), "min_length": 2},
+        {"banned_tokens": (END,)},
+        {"banned_tokens": (END,), "no_repeat_ngram": 1},  # soon no token is left
+        {"min_length": 4, "no_repeat_ngram": 2, "length_penalty": 0.6},
+    ],
+)
+def test_greedy_search_equals_a_beam_of_one(settings):
+    tasks = [task_for([number], 8, beam=1, **settings) for number in range(20)]
+    assert run(*map(GreedySearch, tasks)) == run(*map(BeamSearch, tasks))
 
 
 @pytest.mark.parametrize("forced", [(), (3, 2)])

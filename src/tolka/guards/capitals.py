@@ -12,6 +12,8 @@ LONGEST_ACRONYM = 5
 
 def is_in_capitals(prose: str) -> bool:
     """A stray small letter, as in 10km or McDONALD, makes no difference."""
+    if prose[1:].islower():
+        return False
     capitals = sum(map(str.isupper, prose))
     return capitals > 1 and capitals >= 9 * sum(map(str.islower, prose))
 

@@ -54,6 +54,8 @@ class Mask:
 
     def restore(self, output: str) -> Restored:
         """Each kept stretch comes back exactly once, whatever the model did with it."""
+        if not (self.shown or self.sentence.is_in_capitals):
+            return Restored(Rewrite(output, ()), [], output)
         places, spare = self._find(output)
         prose = _without(output, [places[kept] for kept in self._needed if kept in places])
         faults = [self._fault(kept, "repeated", "it is kept once") for kept, _ in spare]

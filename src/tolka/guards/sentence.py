@@ -18,6 +18,7 @@ from tolka.text.segmenters import Span
 KEPT, ORNAMENT = "\ue000", "\ue001"
 
 _LETTER = re.compile(r"[^\W\d_]")
+_UNUSUAL_CLASS = re.compile("[^a0. ]")  # of those that `Repertoire` gives
 _BULLET = r"[-–—•·*+>#|]++(?=\s)|•|\[[ xX]\](?=\s)|\(?(?:\d{1,2}|[a-z])\)(?=\s)"
 _HEAD = re.compile(rf"(?:[\s\ufeff{ORNAMENT}]|{_BULLET}|{KEPT}++:(?=\s))*+")
 _REVERSED_TAIL = re.compile(rf"(?:[\s{ORNAMENT}]|[)(DP]-?[:;](?=\s)|{KEPT}++\s++(?=[:.!?]))*+")
@@ -41,6 +42,8 @@ class Sentence:
         kept = [one for one in find_literals(text) if not _is_term(one, terms)]
         prose = blank(text, [one[:2] for one in kept])
         classes = blank(prose.translate(repertoire), terms, "-").replace("-", ".")
+        if not (kept or _UNUSUAL_CLASS.search(classes) or is_in_capitals(text)):
+            return cls(text, kept, text)
         foreign = list(find_foreign(text, classes, repertoire))
         classes = blank(classes, [one[:2] for one in foreign])
         foreign += find_quoted_scripts(text, classes, language)

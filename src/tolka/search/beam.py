@@ -1,6 +1,5 @@
 """Beam search (section 6.1). With a beam of one it is greedy decoding."""
 
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -32,14 +31,14 @@ class BeamSearch:
         self._n_best = n_best
         self._ended: list[Hypothesis] = []
         self._given = [task.generation.start_token, *task.generation.forced_tokens]
-        self._room = max(1, task.max_length - len(task.generation.forced_tokens))
+        self._room = task.room
 
     def query(self, sentence: int) -> Query:
         parents, tokens, banned = [], [], []
         for written, _, _, parent in self.beams:
             parents.append(parent)
             tokens.append(self._given[0] if self._given else written[-1])
-            banned.append(self.banned_after(written))
+            banned.append(self.task.banned_after(written))
         return Query(sentence, parents, tokens, self.rows, (), banned, None, self.task.heads)
 
     def update(self, answer: Answer) -> list[Hypothesis] | None:
@@ -47,7 +46,7 @@ class BeamSearch:
             del self._given[0]
             if self._given:
                 return None
-        grown = self._grow(self.choose(answer), answer.attention)
+        grown = self._grow(self._choose(answer), answer.attention)
         if self._ended:
             grown = [beam for beam in grown if self._can_win(beam)]
         if grown and len(grown[0].tokens) < self._room:
@@ -56,10 +55,8 @@ class BeamSearch:
         cut = [self._hypothesis(beam, finished=False) for beam in grown]
         return (self._ended + cut or [self._hypothesis(self.beams[0], False)])[: self._n_best]
 
-    def choose(self, answer: Answer) -> list[Step]:
+    def _choose(self, answer: Answer) -> list[Step]:
         """The steps to take, best first."""
-        if self.rows == 1 == len(self.beams) and answer.tokens[0]:
-            return [(-self.beams[0].log_prob - answer.log_probs[0][0], 0, answer.tokens[0][0])]
         steps = [
             (-beam.log_prob - log_prob, row, token)
             for row, beam in enumerate(self.beams)
@@ -67,24 +64,12 @@ class BeamSearch:
         ]
         return sorted(steps)[: self.rows]
 
-    def banned_after(self, tokens: tuple[int, ...]) -> Sequence[int]:
-        """The tokens that may not follow these."""
-        generation = self.task.generation
-        banned = generation.banned_tokens
-        if len(tokens) < generation.min_length:
-            banned += (generation.end_token,)
-        if size := generation.no_repeat_ngram:
-            stem = tokens[len(tokens) - size + 1 :]
-            ends = range(size - 1, len(tokens))
-            banned += tuple(tokens[end] for end in ends if tokens[end - size + 1 : end] == stem)
-        return banned
-
     def _grow(self, steps: list[Step], attention: list[list[float]]) -> list[Beam]:
-        grown = []
+        grown, end = [], self.task.generation.end_token
         for cost, row, token in steps:
             beam = self.beams[row]
             attended = (*beam.attention, attention[row]) if attention else ()
-            if token == self.task.generation.end_token:
+            if token == end:
                 self._ended.append(self._hypothesis(Beam(beam.tokens, -cost, attended), True))
                 self._ended.sort(key=attrgetter("score"), reverse=True)
                 self.rows -= 1

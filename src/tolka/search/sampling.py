@@ -1,20 +1,19 @@
-"""Sampling: a beam of one whose token is drawn at random."""
+"""Sampling: a greedy search whose token is drawn at random."""
 
 import random
-from dataclasses import replace
 
 from tolka.decoder import Draw, Query
-from tolka.search.beam import BeamSearch
+from tolka.search.greedy import GreedySearch
 from tolka.search.task import Task
 
 
-class Sampler(BeamSearch):
+class Sampler(GreedySearch):
     """Draws one output. It depends on the seed and the sentence, and on no other sentence."""
 
     def __init__(
         self, task: Task, *, temperature: float = 1.0, top_k: int = 0, top_p: float = 1.0, seed: int
     ) -> None:
-        super().__init__(replace(task, generation=replace(task.generation, beam=1)))
+        super().__init__(task)
         self._settings = (temperature, top_k, top_p)
         self._random = random.Random(f"{seed} {list(task.source)}")
 

@@ -19,24 +19,29 @@ ADMITTED_TOKENS = 384
 TOKENS_PER_ROW = 128
 
 
-@dataclass(slots=True)
-class _Job:
-    search: Search
-    outcome: Outcome = field(default_factory=Future)
-    sentence: int = -1  # the decoder's handle, once admitted
+class _Job(Outcome):
+    """The outcome of a search, with what the scheduler must know until then."""
 
-    @property
-    def load(self) -> int:
-        return self.search.rows * (1 + len(self.search.source) // TOKENS_PER_ROW)
+    def __init__(self, search: Search) -> None:
+        super().__init__()
+        self.search = search
+        self.sentence = -1  # the decoder's handle, once admitted
+        self.weight = 1 + len(search.source) // TOKENS_PER_ROW  # of each of its rows
+        self.is_done = False  # `done` would take a lock, for each job in every step
+
+    def cancel(self) -> bool:
+        self.is_done = True
+        return super().cancel()
 
     def settle(self, result: list[Hypothesis] | Exception) -> None:
-        """Outcomes stay pending until now, so that they can be cancelled in mid-search."""
-        if not self.outcome.set_running_or_notify_cancel():
+        """It stays pending until now, so that it can be cancelled in mid-search."""
+        self.is_done = True
+        if not self.set_running_or_notify_cancel():
             return
         if isinstance(result, Exception):
-            self.outcome.set_exception(result)
+            self.set_exception(result)
         else:
-            self.outcome.set_result(result)
+            self.set_result(result)
 
 
 @dataclass(slots=True)
@@ -80,7 +85,7 @@ class Scheduler:
             if self._worker is None:
                 self._worker = threading.Thread(target=self._work, name="tolka", daemon=True)
                 self._worker.start()
-        return [job.outcome for job in jobs]
+        return list(jobs)
 
     def run(self, searches: Iterable[Search]) -> list[list[Hypothesis]]:
         """Run searches to their end."""
@@ -113,32 +118,27 @@ class Scheduler:
                 self._worker = None
             return self._worker is not None
 
-    def _is_dropped(self, job: _Job) -> bool:
-        if self._closed:
-            job.outcome.cancel()
-        return job.outcome.done()
-
     def _fill(self, lane: _Lane, rows: int) -> list[_Job]:
         """Choose a lane's jobs for the next step: those that run, then as many new ones as fit."""
         batch, running = [], []
         for job in lane.running:
-            if self._is_dropped(job):
+            if job.is_done or self._closed:
                 self._retire(job)
                 continue
             running.append(job)
             if rows > 0:
                 batch.append(job)
-                rows -= job.load
+                rows -= job.search.rows * job.weight
         lane.running = running
 
         arrivals, tokens = [], 0
         while lane.waiting and rows > 0 and tokens < ADMITTED_TOKENS:
             job = lane.waiting.popleft()
-            if self._is_dropped(job):
+            if job.is_done or self._closed:
                 self._retire(job)
                 continue
             arrivals.append(job)
-            rows -= job.load
+            rows -= job.search.rows * job.weight
             tokens += len(job.search.source)
         arrivals = self._admit(arrivals) if arrivals else []
         lane.running += arrivals
@@ -169,6 +169,7 @@ class Scheduler:
                 job.settle(hypotheses)
 
     def _retire(self, job: _Job) -> None:
+        job.cancel()
         if job.sentence >= 0:
             self._decoder.release(job.sentence)
 

@@ -18,10 +18,31 @@ class Task:
     max_length: int  # of the output, counting its forced tokens and its end token
     heads: Sequence[tuple[int, int]] = ()  # whose attention to keep, for alignment
 
+    @property
+    def room(self) -> int:
+        """The most tokens that a search may choose."""
+        return max(1, self.max_length - len(self.generation.forced_tokens))
+
+    def banned_after(self, tokens: Sequence[int]) -> Sequence[int]:
+        """The tokens that may not follow these."""
+        generation = self.generation
+        banned = generation.banned_tokens
+        if len(tokens) < generation.min_length:
+            banned += (generation.end_token,)
+        if size := generation.no_repeat_ngram:
+            banned += _completing_repeats(tokens, size)
+        return banned
+
     def score(self, log_prob: float, length: int) -> float:
         """What an output of this many tokens, its end token included, is ranked by."""
         offset, power = self.generation.length_offset, self.generation.length_penalty
         return log_prob / math.pow((offset + max(length, 1)) / (offset + 1), power)
+
+
+def _completing_repeats(tokens: Sequence[int], size: int) -> tuple[int, ...]:
+    stem = tokens[len(tokens) - size + 1 :]
+    ends = range(size - 1, len(tokens))
+    return tuple(tokens[end] for end in ends if tokens[end - size + 1 : end] == stem)
 
 
 @dataclass(frozen=True, slots=True)

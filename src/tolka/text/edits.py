@@ -32,9 +32,12 @@ class Rewrite:
     """A text after edits that do not overlap, and the way between its old and new offsets."""
 
     def __init__(self, original: str, edits: Sequence[Edit]) -> None:
-        pieces = []
+        self.text = original
         self._old: list[Span] = []
         self._new: list[Span] = []
+        if not edits:
+            return
+        pieces = []
         read = written = 0
         for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
             pieces += [original[read:start], text]

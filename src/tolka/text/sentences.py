@@ -33,7 +33,7 @@ WINDOW, MARGIN = 2000, 100
 
 def on_one_line(text: str) -> str:
     """The text with a space for each character that some program takes for a line end."""
-    return _LINE_BREAK.sub(" ", text)
+    return text if text.isprintable() else _LINE_BREAK.sub(" ", text)
 
 
 def needs_space(before: str, after: str) -> bool:
@@ -43,6 +43,8 @@ def needs_space(before: str, after: str) -> bool:
 
 def find_lines(text: str) -> list[Span]:
     """The lines that are not blank, without the space around them."""
+    if text and "\n" not in text and text == text.strip():
+        return [(0, len(text))]
     return trimmed(text, (line.span() for line in _LINE.finditer(text)))
 
 

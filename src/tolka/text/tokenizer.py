@@ -35,6 +35,17 @@ class TokenTable:
                 raise ConfigError(f"id {token} is outside the {len(self.tokens)} tokens")
 
 
+class _Spellings(dict[int, bytes]):
+    """Each token as UTF-8, worked out when it is first asked for."""
+
+    def __init__(self, segmenter: Segmenter, tokens: Sequence[str]) -> None:
+        self._segmenter, self._tokens = segmenter, tokens
+
+    def __missing__(self, token: int) -> bytes:
+        self[token] = self._segmenter.spell(self._tokens[token])
+        return self[token]
+
+
 class Vocabulary:
     """One side's tokens."""
 
@@ -47,7 +58,9 @@ class Vocabulary:
         self._ids = dict(zip(table.tokens, range(len(table.tokens)), strict=True))
         for piece in self._special_ids:
             del self._ids[piece]
-        self._spellings = dict.fromkeys(self.special, b"") | {self.unknown: UNKNOWN_MARK.encode()}
+        self._spellings = _Spellings(segmenter, table.tokens)
+        self._spellings |= dict.fromkeys(self.special, b"") | {self.unknown: UNKNOWN_MARK.encode()}
+        self._spell = self._spellings.__getitem__
         for word in table.words:  # the space before one is not read, so it is not written either
             self._spellings[self._ids[word]] = b" " * segmenter.adds_space + word.encode()
         longest_first = sorted(table.words, key=len, reverse=True)
@@ -64,7 +77,7 @@ class Vocabulary:
         """The ids of the text alone, with no start or end token."""
         if not self._word:
             with suppress(KeyError):
-                return [self._ids[piece] for piece in self.segmenter.split(text)]
+                return list(map(self._ids.__getitem__, self.segmenter.split(text)))
         return self.locate(text)[0]
 
     def locate(self, text: str) -> tuple[list[int], list[Span]]:
@@ -116,11 +129,6 @@ class Vocabulary:
             is_inside_character = bool(decoder.getstate()[0])
             spans.append(_trim(text, (max(start, 0), max(end + is_inside_character, 0))))
         return text, spans
-
-    def _spell(self, token: int) -> bytes:
-        if token not in self._spellings:
-            self._spellings[token] = self.segmenter.spell(self.tokens[token])
-        return self._spellings[token]
 
     def extended(self, characters: Iterable[str] = (), tags: Iterable[str] = ()) -> "Vocabulary":
         """A vocabulary with more characters and special tokens, whose ids follow the old ones."""

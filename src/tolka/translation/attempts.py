@@ -1,5 +1,6 @@
 """One try at a sentence: the model writes, and what it wrote is mended and judged."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 FAR_BEHIND = 6.0  # in natural log-probability: such a runner-up may lack the fault, but is no cure
 
+_DIGIT = re.compile(r"\d")
+
 
 class Attempt(NamedTuple):
     translation: Translation
@@ -33,7 +36,7 @@ class Attempt(NamedTuple):
 
     @property
     def gravity(self) -> int:
-        return gravity(self.kinds)
+        return gravity(self.kinds) if self.translation.warnings else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,17 +100,21 @@ class Attempts:
         if shape and shape[0].kind == "empty":
             return Attempt(Translation(source, draft.score, [TranslationWarning(*shape[0])]))
         lost, invented = self._changed_numbers(source, text)
-        faults += shape + restored.faults + list(self._missing_terms(draft, mask))
+        faults += shape + restored.faults
+        if draft.missing:
+            faults += self._missing_terms(draft, mask)
         if lost or invented:
             faults.append(_number_fault([source[a:b] for a, b in lost], invented))
         warnings = [TranslationWarning(*fault) for fault in faults]
-        links = _carry(draft.links, mask, rewrites)
+        links = _carry(draft.links, mask, rewrites) if draft.links else []
         return Attempt(
             Translation(text, draft.score, warnings, [], links), lost, bool(invented and not lost)
         )
 
     def _changed_numbers(self, source: str, output: str) -> tuple[list[Span], list[str]]:
         """Those that were lost, and those that were invented. A glossary may do either."""
+        if not _DIGIT.search(source + output):
+            return [], []
         lost, new = compare_numbers(source, output, self.languages)
         if not (lost or new):
             lost, new = compare_currencies(source, output)

@@ -8,7 +8,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 Job = Generator[list[Future[Any]], Any, T]
@@ -20,7 +20,7 @@ def start(job: Job[T]) -> Future[T]:
     """Run a job as far as it can go now. Cancelling the future cancels all that it waits for."""
     run = _Run(job)
     run.resume()
-    return run.future
+    return run
 
 
 def together(jobs: Sequence[Job[T]]) -> Job[list[T]]:
@@ -34,18 +34,24 @@ def together(jobs: Sequence[Job[T]]) -> Job[list[T]]:
     return results
 
 
-class _Run(Generic[T]):
+class _Run(Future[T]):
+    """A job's future. It is in no reference cycle once done, so it is freed at once."""
+
     def __init__(self, job: Job[T]) -> None:
-        self.future: Future[T] = Future()
-        self.future.add_done_callback(self._abandon)
+        super().__init__()
         self._job = job
         self._needed: list[Future[Any]] = []
         self._unchecked = iter(self._needed)
 
+    def cancel(self) -> bool:
+        if is_cancelled := super().cancel():
+            self._abandon()
+        return is_cancelled
+
     def resume(self, _: object = None) -> None:
         with suppress(InvalidStateError):  # cancelled by another thread at the last moment
             try:
-                while not self.future.done():
+                while not self.done():
                     for future in self._unchecked:
                         if not future.done():
                             future.add_done_callback(self.resume)
@@ -54,12 +60,13 @@ class _Run(Generic[T]):
                     self._unchecked = iter(self._needed)
                 self._abandon()
             except StopIteration as end:
-                self.future.set_result(end.value)
+                self._needed = []
+                self.set_result(end.value)
             except CancelledError:
-                self.future.cancel()
+                self.cancel()
             except Exception as error:
-                self.future.set_exception(error)
+                self.set_exception(error)
 
-    def _abandon(self, _: object = None) -> None:
+    def _abandon(self) -> None:
         for future in self._needed:
             future.cancel()

@@ -43,6 +43,7 @@ class Pipeline:
         self._pair = choose_pair(runtime.model, source, target)
         self.source: str = after.source if after else self._pair[0]
         self.target = self._pair[1]
+        self._languages = languages.base(self._pair[0]), languages.base(self._pair[1])
         self._legs: list[Pipeline] = [*after._legs, self] if after else [self]
         self._direction = runtime.model.direction(*self._pair, prefix or "")
         self.is_guarded = guarded and self._pair != TASK
@@ -122,8 +123,8 @@ class Pipeline:
     def _write(self, text: str, writer: Writer) -> Job[Translation]:
         if not self.is_guarded:
             return (yield from write_plainly(text, writer))
-        source, target = map(languages.base, self._pair)
-        guarded = Guarded(writer, self._repertoire, (source, target))
+        guarded = Guarded(writer, self._repertoire, self._languages)
+        source = self._languages[0]
         spans = find_sentences(text, source) if writer.options.split else find_lines(text)
         parts = yield from together([guarded.translate(text[start:end]) for start, end in spans])
         return join(text, spans, parts)

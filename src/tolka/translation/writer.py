@@ -3,11 +3,14 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tolka.alignment.tokenised import Tokenised
 from tolka.bundle import Direction
+from tolka.config import Generation
 from tolka.search.beam import BeamSearch
+from tolka.search.greedy import GreedySearch
 from tolka.search.sampling import Sampler
 from tolka.search.task import Hypothesis, Search, Task
 from tolka.text.edits import Link
@@ -89,7 +92,7 @@ class Writer:
             lacking = [at for at, review in enumerate(reviews) if review.missing]
             if not lacking:
                 break
-            generation = replace(task.generation, beam=max(task.generation.beam, beam))
+            generation = _with_beam(task.generation, max(task.generation.beam, beam))
             searches = []
             for revision in (wording.revision(firsts[at], leeway) for at in lacking):
                 cap = min(task.max_length + revision.growth, self.max_length)
@@ -114,7 +117,7 @@ class Writer:
         cap = 3 * len(source) + 10 if self.is_translation else generation.max_length
         return Task(
             source,
-            replace(generation, beam=beam),
+            _with_beam(generation, beam),
             min(cap or self.max_length, self.max_length),
             self.heads.all if self.heads and watched else (),
         )
@@ -122,6 +125,8 @@ class Writer:
     def _searches(self, task: Task, wide: bool) -> list[Search]:
         options = self.options
         if not options.sample:
+            if task.generation.beam == 1:
+                return [GreedySearch(task)]
             return [BeamSearch(task, n_best=task.generation.beam if wide else options.n_best)]
         seeds = random.Random(None if options.seed is None else f"{options.seed} {wide}")
         return [
@@ -156,3 +161,8 @@ class Writer:
             links = [link.shifted(0, -indent) for link in found]
         text = on_one_line(written.text).strip()
         return Draft(text, output.log_prob, output.finished, len(output.tokens), links, missing)
+
+
+@lru_cache(maxsize=16)
+def _with_beam(generation: Generation, beam: int) -> Generation:
+    return replace(generation, beam=beam)
