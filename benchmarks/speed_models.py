@@ -96,15 +96,17 @@ def _converter(name: str, bundle: Bundle):
 
 
 def _specification(bundle: Bundle):
-    """The paper's model, with its norms before or after, in CTranslate2's terms."""
+    """A model trained here, in CTranslate2's terms."""
     from ctranslate2.specs import Activation, TransformerSpec
 
     config, tensors = bundle.config, bundle.tensors()
+    is_bucketed = config.positions == "bucketed"
     model = TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),
         config.heads,
         pre_norm=config.norm_position == "before",
         activation=getattr(Activation, config.activation.upper()),
+        relative_attention_bias=is_bucketed,
     )
 
     def linear(spec, stem, *parts):
@@ -117,11 +119,16 @@ def _specification(bundle: Bundle):
         spec.beta = tensors[f"{stem}.bias"] if config.bias else np.zeros_like(spec.gamma)
 
     for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
-        stack.position_encodings.encodings = sinusoids(config)
+        if not is_bucketed:
+            stack.position_encodings.encodings = sinusoids(config)
         if config.norm_position == "before":
             norm(stack.layer_norm, f"{side}.final_norm")
         for index, layer in enumerate(stack.layer):
             stem = f"{side}.layers.{index}"
+            if is_bucketed:
+                own = layer.self_attention
+                own.relative_attention_bias = tensors[f"{side}.positions.weight"]
+                own.relative_attention_max_distance = np.int32(config.bucket_distance)
             attentions = [("self_attention", layer.self_attention, ["query key value", "output"])]
             if side == "decoder":
                 attentions += [

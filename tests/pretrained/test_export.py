@@ -22,6 +22,7 @@ from tolka.pretrained.find import find_model
 from tolka.training.extension import extended
 
 NEW_LETTERS = "ÄÖ你好😀"
+PRESET_FORM = {"norm_position": "before", "bias": False, "positions": "bucketed"}
 
 
 def tuned(model, folder, tag=None):
@@ -121,6 +122,9 @@ def test_a_multilingual_model_that_was_not_tuned_prefers_no_language(tmp_path):
         ({"norm_position": "before", "positions": "learned"}, "PegasusForConditionalGeneration"),
         ({"positions": "learned", "tied_output": False}, "MarianMTModel"),
         (VARIANTS["separate"] | {"output_bias": True}, "MarianMTModel"),
+        (PRESET_FORM, "T5ForConditionalGeneration"),
+        (PRESET_FORM | {"tied_output": False}, "T5ForConditionalGeneration"),
+        (PRESET_FORM | {"norm": "rms"}, "T5ForConditionalGeneration"),
         (VARIANTS["bart"], "BartForConditionalGeneration"),
         (VARIANTS["t5"] | {"scale_output": False}, "T5ForConditionalGeneration"),
         (

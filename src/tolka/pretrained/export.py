@@ -14,6 +14,7 @@ from tolka.errors import ModelError
 from tolka.files import staged
 from tolka.positions import sinusoids
 from tolka.pretrained.checkpoint import Settings
+from tolka.pretrained.equivalents import equivalent_config, equivalent_tensor
 from tolka.pretrained.families import BART, FAMILIES, MARIAN, PEGASUS, T5, Family
 from tolka.pretrained.tensors import BIAS, OUTPUT, SHARED, SOURCE, TARGET
 from tolka.pretrained.tokenizer_files import padding, tokenizer_files
@@ -51,8 +52,8 @@ def export(bundle: Bundle, folder: Path) -> str:
 def _choose_family(model: Manifest, config: TransformerConfig) -> tuple[Family, TransformerConfig]:
     """The family that has the model's shape, and the model's config as that family holds it."""
     families = [FAMILIES[model.family]] if model.family in FAMILIES else [MARIAN, PEGASUS, BART, T5]
-    family = min(families, key=lambda family: len(_obstacles(_fitted(config, family), family)))
-    fitted = _fitted(config, family)
+    forms = ((family, equivalent_config(config, family)) for family in families)
+    family, fitted = min(forms, key=lambda form: len(_obstacles(form[1], form[0])))
     if obstacles := _obstacles(fitted, family):
         needs = ", and ".join(
             f"{name} = {json.dumps(value)} where the model has {json.dumps(getattr(config, name))}"
@@ -63,16 +64,6 @@ def _choose_family(model: Manifest, config: TransformerConfig) -> tuple[Family, 
             f"needs {needs}; train with that setting to export"
         )
     return family, fitted
-
-
-def _fitted(config: TransformerConfig, family: Family) -> TransformerConfig:
-    """The same function in the family's form: with biases of zero, and its order of sinusoids."""
-    return replace(
-        config,
-        bias=config.bias or family.fixed["bias"],
-        output_bias=config.output_bias or family.has_output_bias,
-        sinusoids="halves" if config.sinusoids == "interleaved" else config.sinusoids,
-    )
 
 
 def _obstacles(config: TransformerConfig, family: Family) -> Settings:
@@ -112,12 +103,8 @@ class _ExportedTensors(Tensors):
         family: Family,
         config: TransformerConfig,
     ) -> None:
-        self._tensors, self._family = tensors, family
+        self._tensors, self._configs = tensors, (own, config)
         self._own_shapes = config.tensor_shapes()
-        # Sines first and cosines after is the same model with its channels in another order.
-        self._channels = None
-        if own.positions == "sinusoidal" and own.sinusoids != config.sinusoids:
-            self._channels = np.r_[0 : own.width : 2, 1 : own.width : 2]
 
         names = {family.tensor_name(name, config): name for name in self._own_shapes}
         target = names.get(TARGET, names[SHARED])
@@ -145,18 +132,12 @@ class _ExportedTensors(Tensors):
         if name in self._tables:
             return self._tables[name]
         stored = np.zeros(self.shapes[theirs], np.float32)
-        if name in self._tensors:  # a bias that the model lacks stays zero
-            tensor = self._reordered(name, self._tensors[name])
+        is_untied = name == "output.weight" and name not in self._tensors
+        own_name = "embedding.weight" if is_untied else name
+        if own_name in self._tensors:  # a bias that the model lacks stays zero
+            tensor = equivalent_tensor(name, self._tensors[own_name], *self._configs)
             stored.reshape(-1)[-tensor.size :] = tensor.reshape(-1)  # after any unused rows
         return stored
-
-    def _reordered(self, name: str, tensor: Tensor) -> Tensor:
-        if self._channels is None:
-            return tensor
-        if re.search(r"\.(output|contract)\.", name):  # a sublayer's last map writes the channels
-            return tensor[self._channels]
-        reads_channels = name.endswith(("weight", "norm.bias"))
-        return tensor[..., self._channels] if reads_channels else tensor
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
