@@ -24,11 +24,22 @@ class Translator:
     Its methods take the options `beam`, `n_best`, `sample`, `temperature`, `top_k`, `top_p`,
     `seed`, `split` and `glossary`, which mean what the command line's flags do. With `align=True`,
     a result says which words come from which.
+
+    `load` makes one. The constructor is not public.
     """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self.source, self.target = pipeline.source, pipeline.target
+
+    @property
+    def source(self) -> str:
+        """The tag of the language that it reads, as the model spells it."""
+        return self._pipeline.source
+
+    @property
+    def target(self) -> str:
+        """The tag of the language that it writes."""
+        return self._pipeline.target
 
     def translate(
         self, text: str, *, glossary: AnyPath | None = None, **options: Unpack[Keywords]

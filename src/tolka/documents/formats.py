@@ -42,7 +42,8 @@ def format_of(path: str | PurePath) -> str | None:
 
 def find_format(name: str) -> str:
     """The format that a user means by its name or by an extension."""
-    if found := _BY_EXTENSION.get(name.strip().lower().removeprefix(".")):
+    key = name.strip().lower().removeprefix(".")
+    if found := key if key in FORMATS else _BY_EXTENSION.get(key):
         return found
     raise ConfigError(f"unknown format {name!r}; use one of {', '.join(FORMATS)}")
 

@@ -1,6 +1,5 @@
 """A text that is translated by splicing: whatever no edit covers comes back as it was."""
 
-import codecs
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from tolka.documents.segments import Kind, Piece, Segment, Tag
 from tolka.errors import ConfigError, DataError
+from tolka.text.lines import NAME_THE_ENCODING, codec_name
 
 MAX_BYTES = 64 << 20  # of a text file, or of all the XML that is read from a DOCX
 MAX_DEPTH = 100  # of nested elements, lists, objects or messages
@@ -140,7 +140,6 @@ class TextFile(Source):
         chosen = job.encoding if _codec(job.encoding) != "utf-8" else None
         self.encoding = _BYTE_ORDER_MARKS.get(mark) or chosen or declared or "utf-8"
         self._mark = "\ufeff" if mark else ""
-        remedy = "name its encoding with --encoding, such as cp1252 or utf-16"
         try:
             super().__init__(content[len(mark) :].decode(_codec(self.encoding)), job)
         except ConfigError as error:
@@ -148,10 +147,10 @@ class TextFile(Source):
         except UnicodeDecodeError as error:
             line = content.count(b"\n", 0, error.start) + 1
             raise DataError(
-                f"{job.name}, line {line}: the text is not {self.encoding}; {remedy}"
+                f"{job.name}, line {line}: the text is not {self.encoding}; {NAME_THE_ENCODING}"
             ) from None
         if (offset := self.text.find("\0")) >= 0:
-            raise self.error(offset, f"this is not {self.encoding} text; {remedy}")
+            raise self.error(offset, f"this is not {self.encoding} text; {NAME_THE_ENCODING}")
 
     @property
     def is_unicode(self) -> bool:
@@ -176,8 +175,4 @@ class TextFile(Source):
 
 
 def _codec(encoding: str) -> str:
-    try:
-        "a".encode(encoding)  # unlike a look-up, this refuses codecs that are not for text
-    except (LookupError, UnicodeError):
-        raise ConfigError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
-    return codecs.lookup(encoding).name.removesuffix("-sig")
+    return codec_name(encoding).removesuffix("-sig")

@@ -65,7 +65,6 @@ def translate_document(
     format = find_format(format)
     limit = FORMATS[format].max_bytes
     if isinstance(content, Path):
-        name = str(content) if name == "document" else name
         with open_bytes(content) as file:
             content = file.read(limit + 1)
     if len(content) > limit:

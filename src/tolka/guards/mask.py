@@ -138,9 +138,8 @@ def _choose_stand_ins(sentence: Sentence, familiar: bool) -> dict[Kept, str]:
 def _touches_words(text: str, kept: Kept) -> tuple[bool, bool]:
     """On each side, whether a stand-in would run into a word."""
     before, after = text[kept.start - 1 : kept.start], text[kept.end : kept.end + 1]
-    return before.isalnum() and needs_space(before, "X"), after.isalnum() and needs_space(
-        "X", after
-    )
+    touches_before = before.isalnum() and needs_space(before, "X")
+    return touches_before, after.isalnum() and needs_space("X", after)
 
 
 def _is_free(text: str, at: int) -> bool:

@@ -49,8 +49,8 @@ def compare_numbers(source: str, output: str, languages: tuple[str, str]) -> Cha
         return Changes([], [])
     given, written = _numbers(source), _numbers(output)
     both = f"{source} {output}"
-    lost = _unmatched(given, source, written, both)
-    new = _unmatched(written, output, given, both)
+    lost = _unmatched(given, written, both)
+    new = _unmatched(written, given, both)
     lost = [number for number in lost if not _is_spelt(number, output, languages[1])]
     new = [number for number in new if lost or not _is_round(number)]
     new = [number for number in new if not _is_spelt(number, source, languages[0])]
@@ -79,7 +79,7 @@ def _integer(digits: str) -> str:
     return re.sub(r"\D", "", digits).lstrip("0") or "0"
 
 
-def _unmatched(numbers: list[Number], text: str, others: list[Number], both: str) -> list[Number]:
+def _unmatched(numbers: list[Number], others: list[Number], both: str) -> list[Number]:
     known = {value for other in others for value in (*other.values, *other.parts)}
     unmatched = [number for number in numbers if not _is_among(number, known)]
     if unmatched:

@@ -44,10 +44,6 @@ class Glossary:
             self._entries[words].append(_Entry(source, target or source))
             self._lengths[words[0]].add(len(words))
 
-    def __len__(self) -> int:
-        """How many pairs it has."""
-        return sum(map(len, self._entries.values()))
-
     def __bool__(self) -> bool:
         return bool(self._entries)
 

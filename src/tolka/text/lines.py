@@ -12,6 +12,16 @@ from tolka.errors import ConfigError, DataError
 
 BLOCK = 1 << 16
 BYTE_ORDER_MARK = "\ufeff"
+NAME_THE_ENCODING = "name its encoding with --encoding, such as cp1252 or utf-16"
+
+
+def codec_name(encoding: str) -> str:
+    """Python's own name for an encoding."""
+    try:
+        "a".encode(encoding)  # unlike a look-up, this refuses codecs that are not for text
+    except (LookupError, UnicodeError):
+        raise ConfigError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
+    return codecs.lookup(encoding).name
 
 
 @contextmanager
@@ -52,8 +62,7 @@ def stream_lines(
                 yield from (f"{line}\n" for line in lines) if raw else lines
     except UnicodeError:
         raise DataError(
-            f"{name}, line {count + 1}: the text is not {encoding}; "
-            "name its encoding with --encoding, such as cp1252 or utf-16"
+            f"{name}, line {count + 1}: the text is not {encoding}; {NAME_THE_ENCODING}"
         ) from None
     rest = "".join(unended)
     if rest.endswith("\r") and not count:  # no line feed anywhere: these are its line ends
@@ -64,11 +73,7 @@ def stream_lines(
 
 def _decode(stream: BinaryIO, encoding: str, mark: str) -> Iterator[str]:
     """The text as it arrives, less a leading `mark`, up to the first byte that is wrong."""
-    try:
-        "a".encode(encoding)
-    except LookupError:
-        raise ConfigError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
-    decoder = codecs.getincrementaldecoder(encoding)()
+    decoder = codecs.getincrementaldecoder(codec_name(encoding))()
     read = getattr(stream, "read1", stream.read)  # `read` would wait for a whole block
     while block := read(BLOCK):
         state = decoder.getstate()

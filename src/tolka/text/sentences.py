@@ -1,4 +1,4 @@
-"""Where a text's sentences are, and where a long one can be cut."""
+"""Where a text's lines and sentences are."""
 
 import re
 from collections.abc import Iterable, Iterator

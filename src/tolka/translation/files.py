@@ -62,12 +62,14 @@ class FileTranslator:
             return "text"
         from tolka.documents import format_of
 
+        if known := format_of(path):
+            return known
         if path.suffix.lower().removeprefix(".") in UNREAD_FORMATS.split():
             raise DataError(
                 f"{path}: Tolka does not translate {path.suffix} files; convert it to one of the "
                 "formats of --format, or add --format text to translate its lines as they are"
             )
-        return format_of(path) or "text"
+        return "text"
 
     def _is_text_document(self, path: Path | None) -> bool:
         """One keeps its line ends and its byte order mark, where a corpus gets plain lines."""

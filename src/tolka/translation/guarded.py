@@ -66,9 +66,9 @@ class Guarded:
         text, deeper = mask.sentence.text, replace(self, depth=self.depth + 1)
 
         def is_new(other: Mask) -> bool:
-            is_new = other.text not in shown and self._fits(other.text)
+            was_shown = other.text in shown
             shown.add(other.text)
-            return is_new
+            return not was_shown and self._fits(other.text)
 
         def halves() -> Iterator[Job[Attempt]]:
             if self.depth < DEEPEST and (cuts := find_halves(_cuttable(mask, attempts.terms))):

@@ -4,7 +4,7 @@ from tolka.bundle import Manifest
 from tolka.errors import ConfigError, ModelError
 from tolka.text import languages
 
-TASK = ("src", "tgt")
+TASK = languages.TASK_SIDES
 LISTED = 12
 
 
