@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scripted_models import cipher, scripted
 
 from tolka.guards.currencies import compare_currencies
 from tolka.guards.numbers import compare_numbers
+from tolka.guards.signs import compare_signs
 
 
 def is_changed(source, output, target="de", language="en"):
@@ -90,3 +92,38 @@ def test_one_mark_cannot_both_group_digits_and_be_the_point(output):
 )
 def test_another_currency_is_a_change(source, output, hidden):
     assert [source[a:b] for a, b in compare_currencies(source, output).lost] == hidden
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "lost"),
+    [
+        ("-5 degrees", "5 Grad", ["-5"]),
+        ("It fell to −2.5 (-$30).", "Es fiel auf 2,5 (30 $).", ["−2.5", "-$30"]),
+        ("from -2 to -15", "von -2 bis 15", ["-15"]),
+        ("-5 degrees", "– 5 Grad", []),
+        ("-5 degrees", "minus 5 Grad", []),
+        ("-5 degrees", "5 Minusgrade", []),
+        ("-5 degrees", "5 Grad unter Null", []),
+        ("a change of -5%", "ein Rückgang um 5 %", []),
+        ("pages 5-10, or 15 -20", "Seiten 5 bis 10 oder 15 bis 20", []),
+        ("5 km -10 km", "5 km bis 10 km", []),
+        ("a top-10 hit - 5 times", "ein Hit der Top 10, 5 Mal", []),
+        ("COVID -19 in May -2020", "COVID 19 im Mai 2020", []),
+    ],
+)
+def test_a_dropped_minus_sign_is_a_change(source, output, lost):
+    assert [source[a:b] for a, b in compare_signs(source, output, "de").lost] == lost
+
+
+def test_a_sign_is_not_missed_in_a_language_whose_words_for_it_are_unknown():
+    assert compare_signs("-5 degrees", "零下5度", "zh").lost == []
+
+
+def test_a_dropped_minus_sign_is_put_back_or_reported():
+    source = "It is -5 degrees in the house."
+    mended = scripted(lambda text: cipher(text).replace("-", "")).translate(source)
+    assert (mended.text, mended.warnings) == (cipher(source), [])
+    stubborn = scripted(lambda _: "Im Haus sind es 5 Grad.").translate(source)
+    assert [one.message for one in stubborn.warnings] == [
+        "the source has '-5' where the translation has '5'"
+    ]

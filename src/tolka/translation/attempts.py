@@ -9,6 +9,7 @@ from tolka.guards.currencies import compare_currencies
 from tolka.guards.faults import Fault, check_shape, gravity, quote
 from tolka.guards.mask import Mask
 from tolka.guards.numbers import compare_numbers
+from tolka.guards.signs import compare_signs
 from tolka.text.edits import Link, Rewrite
 from tolka.text.segmenters import Span
 from tolka.text.tokenizer import UNKNOWN_MARK
@@ -118,6 +119,8 @@ class Attempts:
         lost, new = compare_numbers(source, output, self.languages)
         if not (lost or new):
             lost, new = compare_currencies(source, output)
+        if not (lost or new):
+            lost, new = compare_signs(source, output, self.languages[1])
         if self.terms:
             lost = [span for span in lost if not any(t[0] <= span[0] < t[1] for t in self.terms)]
             allowed = " ".join(form for term in self.terms for form in term.translations)
