@@ -29,6 +29,18 @@ def test_each_way_to_save_a_glossary_gives_the_same_terms(tmp_path, content):
     assert read(tmp_path, content, "terms.tsv" if "\t" in content else "terms.csv") == EXPECTED
 
 
+@pytest.mark.parametrize("header", ["en,fr,de", '"English";"French";"German"', "en-US\tpt_BR\tde"])
+def test_an_empty_cell_among_several_languages_is_no_term(tmp_path, header):
+    rows = "red door,porte,\nhouse,,Haus\nAcme,,Acme\n"
+    separator = next(filter(header.count, ",;\t"))
+    assert read(tmp_path, f"{header}\n{rows.replace(',', separator)}") == [("Haus",), ("Acme",)]
+
+
+@pytest.mark.parametrize("label", ["ID", "No.", "Note", "pos", "en notes"])
+def test_a_column_that_is_no_language_leaves_an_empty_cell_its_meaning(tmp_path, label):
+    assert read(tmp_path, f"{label},en,de\n1,house,Haus\n2,Acme,\n") == [("Haus",), ("Acme",)]
+
+
 def test_a_list_of_names_alone_is_left_as_it_is(tmp_path):
     assert read(tmp_path, "Acme,\nred door,\n") == [("red door",), ("Acme",)]
 

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
+from tolka.corpus.columns import find_columns, names_languages
 from tolka.corpus.pair import OTHER_LANGUAGES, TOO_MANY_CELLS, Pair
 from tolka.corpus.reading import format_of
-from tolka.corpus.table import read_csv, read_tsv
+from tolka.corpus.table import TITLE_ROWS, read_csv, read_tsv
 from tolka.errors import DataError
 from tolka.terms.glossary import Glossary, fault
 from tolka.text.lines import read_lines
 
 _TERM_AND_EMPTY_CELL = re.compile(r'\s*"?([^",;\t]*)"?(?:[,;\t]\s*(?:""\s*)?)+|\s*')
+_ROW_NUMBERS = ("id", "no", "no.", "nr", "nr.")  # headings that are also language tags
 
 
 def read_glossary(path: Path, source: str, target: str) -> Glossary:
@@ -38,7 +40,21 @@ def _rows(path: Path, source: str, target: str) -> Iterator[Pair]:
     if len(kept) == len(lines):
         return (Pair(row[1], "", line) for line, row in enumerate(kept, 1) if row and row[1])
     read = read_tsv if format_of(path) == "tsv" else read_csv
-    return read(path, source, target, "utf-8")
+    rows = read(path, source, target, "utf-8")
+    if _is_multilingual(lines, path, source, target):  # an empty cell is then only a gap
+        return (row for row in rows if row.target or row.left_out == TOO_MANY_CELLS)
+    return rows
+
+
+def _is_multilingual(lines: list[str], path: Path, source: str, target: str) -> bool:
+    """Whether a header gives a column to some language beside the two."""
+    for number, line in enumerate(lines[: TITLE_ROWS + 1], 1):
+        labels = [label.strip(' "') for label in re.split("[\t;,|]", line)]
+        if columns := find_columns(labels, source, target, f"{path}, line {number}"):
+            others = (label for at, label in enumerate(labels) if at not in columns[:2])
+            named = [label for label in others if label.lower() not in _ROW_NUMBERS]
+            return names_languages([source, *named], target, target)
+    return False
 
 
 def _checked(rows: Iterator[Pair], path: Path) -> Iterator[tuple[str, str]]:
