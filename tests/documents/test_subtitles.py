@@ -1,4 +1,5 @@
 import re
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -64,6 +65,19 @@ def test_any_cues_keep_their_times_and_tags(cues):
         assert sorted(syntax.findall(translated(film, "srt", model))) == sorted(
             syntax.findall(film)
         )
+
+
+def test_decomposed_accents_change_no_word():
+    film = srt("Zoë waits for <i>René</i>", "at the café")
+    twin = normalize("NFD", film)
+    assert texts_of(twin, "srt") == {"Zoë waits for René at the café"}
+    assert translated(twin, "srt", reverse) == translated(film, "srt", reverse)
+
+
+def test_decomposed_accents_stay_in_a_path_and_in_what_is_not_translated():
+    film = srt("Cafe\u0301 in /menu/cafe\u0301.txt")
+    assert texts_of(film, "srt") == {"Café in /menu/cafe\u0301.txt"}
+    assert translated(film, "srt", identity) == film
 
 
 def test_webvtt_keeps_all_but_its_words():

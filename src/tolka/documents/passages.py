@@ -1,6 +1,7 @@
 """From a segment to the plain texts that a model sees, and from their translations back."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, count
 
@@ -15,6 +16,7 @@ _PLACEHOLDER = re.compile(r"\{#?\d+\}")
 _NUMBER = re.compile(r"(?<![{\d])(?<!\{#)\d+")
 # No format can hold these in running text, and a line end would be taken for the end of the text.
 _CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_IN_ADDRESS = re.compile(r"[/\\@]")
 _ADDED_STOP = re.compile(r"(?<=[^\W\d_]{3})\.$|。$")
 _SENTENCE_GOES_ON = re.compile(r"\s*([^\W\d_]+)(?![\w@]|[.:/]\S)")
 
@@ -83,7 +85,7 @@ class Passage:
         for index, piece in enumerate(core):
             part = ""
             if isinstance(piece, str):
-                part = _CONTROL.sub(" ", piece)
+                part = _composed(_CONTROL.sub(" ", piece))
             elif piece.kind is Kind.ITEM:
                 part = piece.stand_in
                 if not part or has_numbers or part in self._items:
@@ -134,6 +136,14 @@ def _part_neighbours(pieces: list[Piece]) -> Iterator[Piece]:
                 yield literal(Kind.WRAP if in_sentence else Kind.STOP, "")
         previous = piece if isinstance(piece, str) else previous
         yield piece
+
+
+def _composed(text: str) -> str:
+    """In NFC, as models have read it. In an address or a path, that could name another thing."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    words = text.split(" ")
+    return " ".join(w if _IN_ADDRESS.search(w) else unicodedata.normalize("NFC", w) for w in words)
 
 
 def _has_letter(piece: Piece) -> bool:
