@@ -80,11 +80,9 @@ def main() -> None:
             references += [pair.target for pair in pairs[tenth::10]]
             seconds += part["seconds"]
         bleu, chrf = metrics.bleu(texts, references, target), metrics.chrf(texts, references)
-        print(
-            f"| {Path(name).name} | {target} | {run} | {len(texts):,} | {bleu.value:.2f} | "
-            f"{chrf.value:.2f} | {paper_bleu(texts, references, target):.2f} | {seconds / 60:.1f} |",
-            flush=True,
-        )
+        scores = bleu.value, chrf.value, paper_bleu(texts, references, target)
+        cells = [Path(name).name, target, run, f"{len(texts):,}", *(f"{x:.2f}" for x in scores)]
+        print("|", " | ".join(cells), f"| {seconds / 60:.1f} |", flush=True)
     print(f"\nBLEU {bleu.signature}\nchrF {chrf.signature}")
 
 

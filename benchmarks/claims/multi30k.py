@@ -7,14 +7,14 @@ from notebook import table
 from tolka.comparison.contest import Contest
 
 STEPS = 800
-# The rivals' rates were chosen on short runs, where they suit `tiny` better than its own do.
-RATES = {"learning_rate": 0.015, "muon_learning_rate": 0.02}
+BASELINE = "tiny-sinusoidal"  # the claims are about the paper's Transformer; here it is "tiny"
 CHANGES_TO_TINY = {
     "tiny": {},
     "tiny-relative": {"preset": "tiny-relative"},
     "tiny-unprojected": {"preset": "tiny-unprojected"},
     "seed-2": {"seed": 2},
     "seed-3": {"seed": 3},
+    "bucketed": {"positions": "bucketed"},
     "no-positions": {"positions": "none"},
     "one-head": {"heads": 1},
     "half-size-heads": {"head_size": 16},
@@ -55,7 +55,7 @@ def compare(notebook, names):
 def _recipe(notebook, name):
     path = notebook.output / "recipes" / f"{name}.toml"
     path.parent.mkdir(parents=True, exist_ok=True)
-    settings = {"preset": "tiny", **RATES, **CHANGES_TO_TINY[name]}
+    settings = {"preset": BASELINE, **CHANGES_TO_TINY[name]}
     path.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
     return str(path)
 

@@ -47,7 +47,8 @@ def _seconds_per_update():
     """On random lines, with the same number of tokens in all. The presets take turns."""
     random, steppers, times = np.random.default_rng(0), {}, {}
     dtype = training_dtype("auto", torch.device("cpu"), is_fine_tuning=False)
-    for recipe, name in zip(map(preset_recipe, PRESETS), PRESETS, strict=True):
+    for name in PRESETS:
+        recipe = preset_recipe(multi30k.BASELINE if name == "tiny" else name)
         model = build(recipe.model(recipe.vocabulary_size), recipe.dropout)
         optimizer = Optimizer(model, kind=recipe.optimizer, learning_rate=recipe.learning_rate)
         steppers[name] = recipe, Stepper(model, optimizer, start_token=0, dtype=dtype)

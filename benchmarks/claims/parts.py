@@ -29,7 +29,7 @@ def positions(notebook):
 
     kinds = ("none", "sinusoidal", "learned", "relative")
     table("Positions", ["Effect of order", *lengths], ((kind, cells(kind)) for kind in kinds))
-    multi30k.beside_tiny(notebook, ["tiny-relative", "no-positions"])
+    multi30k.beside_tiny(notebook, ["tiny-relative", "bucketed", "no-positions"])
 
 
 @torch.no_grad()

@@ -57,6 +57,34 @@ def test_the_fused_loss_and_its_gradients_equal_cross_entropy(
         assert (own.grad - reference.grad).norm() < error * reference.grad.norm()
 
 
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.03)])
+def test_consistency_adds_the_twins_divergence_both_ways(monkeypatch, dtype, error):
+    monkeypatch.setattr(loss, "CPU_CHUNK", 500)
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape).to(dtype).requires_grad_() for shape in [(42, 8), (37, 8), (37,)]]
+    wide = [tensor.detach().float().requires_grad_() for tensor in inputs]
+    targets = torch.randint(37, (21,)).repeat(2)
+
+    found = loss.smoothed_cross_entropy(*inputs, targets, 0.1, consistency=3)
+    logits = F.linear(*wide)
+    twins = logits.log_softmax(1).chunk(2)
+    divergences = [F.kl_div(*way, reduction="sum", log_target=True) for way in (twins, twins[::-1])]
+    expected = F.cross_entropy(logits, targets, reduction="sum", label_smoothing=0.1)
+    expected += 3 * sum(divergences) / 2
+    assert found.item() == pytest.approx(expected.item(), rel=error)
+    found.backward()
+    expected.backward()
+    for own, reference in zip(inputs, wide, strict=True):
+        assert (own.grad - reference.grad).norm() < error * reference.grad.norm()
+
+
+@pytest.mark.parametrize("name", ["paper", "lstm-attention"])
+def test_without_dropout_twins_agree_and_consistency_changes_nothing(name):
+    plain, twice = (stepper_for(random_model(CONFIGS[name]), consistency=c) for c in (0, 3))
+    torch.testing.assert_close(*(one.backward([BATCH], number=0) for one in (plain, twice)))
+    torch.testing.assert_close(gradient_of(plain.model), gradient_of(twice.model))
+
+
 def test_adam_is_pytorchs():
     ours, theirs = (random_model(CONFIGS["paper"]) for _ in range(2))
     optimizer = Optimizer(ours, kind="adam", learning_rate=0.02)

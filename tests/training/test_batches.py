@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from tolka.training.batches import Batches
 from tolka.training.job import Corpus
 from tolka.training.progress import Progress
 from tolka.training.recipe import Recipe
+from tolka.training.subwords import Splitter
 from tolka.training.vocabulary import learn_tokenizer
 
 TEXTS = st.text(st.characters(codec="utf-8") | st.sampled_from(" ▁\t12ab"))
@@ -110,3 +112,26 @@ def test_updates_have_their_size_and_passes_have_little_padding(corpora):
         tokens += sum(map(sum, rows))
         padded += sum(len(row) * max(row) for row in rows)
     assert padded < 1.05 * tokens
+
+
+@given(TEXTS, st.floats(0, 0.99), st.integers(1, 80))
+def test_split_subwords_spell_the_same_text_and_still_fit(encoder, text, rate, max_length):
+    tokenizer = encoder.direction.tokenizer
+    [example] = encoder.examples([Pair(f"cat {text}", f"{text} bats", 1)])
+    split = Splitter(tokenizer, rate, max_length).split(example, np.random.default_rng(0))
+    for before, after in zip(example, split, strict=True):
+        assert tokenizer.source.decode(after) == tokenizer.source.decode(before)
+        assert (after[0], after[-1]) == (before[0], before[-1])  # the tag and the end
+        assert len(before) <= len(after) <= max(max_length, len(before))
+
+
+def test_subwords_are_split_at_the_rate_asked_and_alike_on_resuming(corpora, encoder):
+    def targets(step, rate):
+        splitter = Splitter(encoder.direction.tokenizer, rate, 64)
+        batches = Batches(corpora, Recipe(batch_tokens=100_000), splitter=splitter)
+        parts, _ = batches.at(Progress(step=step))
+        return [token for part in parts for target in part.targets for token in target]
+
+    whole, some, every = (len(targets(0, rate)) for rate in (0, 0.25, 1))
+    assert (some - whole) / (every - whole) == pytest.approx(0.25, abs=0.03)
+    assert targets(3, 0.25) == targets(3, 0.25) != targets(4, 0.25)

@@ -46,6 +46,19 @@ def test_the_wmt14_recipes_make_updates(size, dev, tmp_path):
     assert 0 < records_of(tmp_path)[-1]["loss"] < 20
 
 
+@pytest.mark.parametrize("name", ["multi30k", "tatoeba-zh-en", "tatoeba-en-zh"])
+def test_the_small_recipes_are_in_steps_and_train(name, dev, tmp_path):
+    assert shipped(name).budget_key == "steps"
+    recipe = ROOT / f"recipes/{name}.toml"
+    tolka.train(dev, source="en", target="de", recipe=recipe, steps=2, output=tmp_path, threads=1)
+    assert 0 < records_of(tmp_path)[-1]["loss"] < 20
+
+
+def test_consistency_is_refused_where_two_passes_cannot_be_compared():
+    with pytest.raises(ConfigError, match="set consistency=0"):
+        preset_recipe("non-autoregressive").changed({"consistency": 1})
+
+
 def test_the_linear_schedule_warms_up_holds_and_falls():
     schedule = Schedule(Recipe(steps=1000, schedule="linear", warmup_steps=50), 0)
     rates = [schedule.rate(Progress(step=step)) for step in (0, 49, 300, 650, 999)]

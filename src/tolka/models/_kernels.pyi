@@ -20,7 +20,13 @@ class _Attention:
     ) -> None: ...
     def forward(self, mixed: _Place, /) -> None: ...
     def backward(
-        self, d_mixed: _Place, d_queries: _Place, d_keys: _Place, d_values: _Place, d_bias: _Place, /
+        self,
+        d_mixed: _Place,
+        d_queries: _Place,
+        d_keys: _Place,
+        d_values: _Place,
+        d_bias: _Place,
+        /,
     ) -> None: ...
 
 # The submodules `bfloat16` and `float32`, each where the CPU can run it.

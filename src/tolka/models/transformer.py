@@ -97,10 +97,10 @@ class Layer(nn.Module):
 
     def __init__(self, config: TransformerConfig, dropout: float, is_decoder: bool) -> None:
         super().__init__()
-        self.self_attention = attention(config, is_self=True)
+        self.self_attention = make_attention(config, is_self=True)
         self.self_attention_norm = make_norm(config)
         if is_decoder:
-            self.cross_attention = attention(config, is_self=False)
+            self.cross_attention = make_attention(config, is_self=False)
             self.cross_attention_norm = make_norm(config)
         self.feed_forward = FeedForward(config)
         self.feed_forward_norm = make_norm(config)
@@ -130,7 +130,7 @@ class Layer(nn.Module):
         return output
 
 
-def attention(config: TransformerConfig, *, is_self: bool) -> MultiHeadAttention:
+def make_attention(config: TransformerConfig, *, is_self: bool) -> MultiHeadAttention:
     shape = config.width, config.heads, config.head_size
     options = {
         "bias": config.bias,

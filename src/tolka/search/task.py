@@ -39,6 +39,11 @@ class Task:
         return log_prob / math.pow((offset + max(length, 1)) / (offset + 1), power)
 
 
+def longest_translation(source: Sequence[int]) -> int:
+    """In tokens. A model that writes more has lost its way."""
+    return 3 * len(source) + 10
+
+
 def _completing_repeats(tokens: Sequence[int], size: int) -> tuple[int, ...]:
     stem = tokens[len(tokens) - size + 1 :]
     ends = range(size - 1, len(tokens))

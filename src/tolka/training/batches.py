@@ -10,6 +10,7 @@ from tolka.training.arrays import Example, TokenArrays
 from tolka.training.progress import Progress
 from tolka.training.recipe import Recipe
 from tolka.training.step import Batch
+from tolka.training.subwords import Splitter
 
 Indices = NDArray[np.int64]
 
@@ -22,9 +23,14 @@ class Batches:
     """Every worker makes the same plan for an epoch, and takes its share of each batch."""
 
     def __init__(
-        self, corpora: Sequence[TokenArrays], recipe: Recipe, rank: int = 0, workers: int = 1
+        self,
+        corpora: Sequence[TokenArrays],
+        recipe: Recipe,
+        rank: int = 0,
+        workers: int = 1,
+        splitter: Splitter | None = None,
     ) -> None:
-        self._corpora, self._recipe = corpora, recipe
+        self._corpora, self._recipe, self._splitter = corpora, recipe, splitter
         self._rank, self._workers = rank, workers
         # Pairs are numbered through all the corpora.
         self._firsts = np.cumsum([0, *map(len, corpora)])
@@ -48,6 +54,9 @@ class Batches:
             self._corpora[corpus][index]
             for corpus, index in zip(corpora, mine - self._firsts[corpora], strict=True)
         ]
+        if self._splitter:
+            random = np.random.default_rng([self._recipe.seed, progress.step, self._rank])
+            examples = [self._splitter.split(example, random) for example in examples]
         return passes(examples, self._recipe.pass_tokens), int(self._lengths[pairs, 1].sum())
 
     def advance(self, progress: Progress) -> None:

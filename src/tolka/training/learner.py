@@ -52,6 +52,7 @@ class Learner:
             self._optimizer,
             start_token=start.generation.start_token,
             label_smoothing=recipe.label_smoothing,
+            consistency=recipe.consistency,
             clip=recipe.clip_norm,
             dtype=dtype,
             seed=recipe.seed,

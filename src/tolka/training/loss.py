@@ -16,10 +16,22 @@ GPU_CHUNK = 1 << 28
 
 
 def smoothed_cross_entropy(
-    states: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor, smoothing: float
+    states: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    targets: Tensor,
+    smoothing: float,
+    consistency: float = 0.0,
 ) -> Tensor:
-    """`cross_entropy(linear(states, weight, bias), targets)` with smoothing, summed over tokens."""
-    loss: Tensor = _Fused.apply(states, weight, bias, targets, smoothing, torch.is_grad_enabled())
+    """`cross_entropy(linear(states, weight, bias), targets)` with smoothing, summed over tokens.
+
+    With `consistency`, the second half of the tokens repeats the first under other dropout, and
+    that many times the twins' disagreement is added: R-Drop (Liang et al. 2021).
+    """
+    if consistency:  # twins go side by side, so that a chunk has both
+        states, targets = (torch.stack(x.chunk(2), 1).flatten(0, 1) for x in (states, targets))
+    settings = smoothing, consistency, torch.is_grad_enabled()
+    loss: Tensor = _Fused.apply(states, weight, bias, targets, *settings)
     return loss
 
 
@@ -37,6 +49,7 @@ class _Fused(torch.autograd.Function):
         bias: Tensor | None,
         targets: Tensor,
         smoothing: float,
+        consistency: float,
         wants_gradients: bool,
     ) -> Tensor:
         tokens, vocabulary = len(states), len(weight)
@@ -46,9 +59,10 @@ class _Fused(torch.autograd.Function):
             for tensor, is_wanted in zip((states, weight, bias), wanted, strict=True)
         )
         target_logits, target_probs = states.new_empty(2, tokens)
+        loss = states.new_zeros((), dtype=torch.float32)
 
         chunks = -(-tokens * vocabulary // (CPU_CHUNK if states.is_cpu else GPU_CHUNK))
-        size = -(-tokens // chunks)
+        size = 2 * -(-tokens // (2 * chunks))
         scratch = states.new_empty(size, vocabulary)
         for rows in (slice(start, start + size) for start in range(0, tokens, size)):
             x = states[rows]
@@ -58,10 +72,13 @@ class _Fused(torch.autograd.Function):
             if bias is not None:
                 logits += bias
             target_logits[rows] = logits[right]
+            gaps = logits[0::2] - logits[1::2] if consistency else None
             probs = softmax(logits)
             target_probs[rows] = probs[right]
 
-            d_logits = probs.index_put_(right, target_probs[rows] - (1 - smoothing))
+            if gaps is not None:
+                loss += _add_disagreement(probs[0::2], probs[1::2], gaps, consistency)
+            d_logits = probs.index_put_(right, probs[right] - (1 - smoothing))
             if d_states is not None:
                 multiply(d_logits, weight, out=d_states[rows])
             if d_weight is not None:
@@ -79,14 +96,26 @@ class _Fused(torch.autograd.Function):
         ctx.save_for_backward(d_states, d_weight, d_bias)
 
         # A probability too small for float32 caps its token's loss at 87. Its gradient stays exact.
-        surprise = -target_probs.float().clamp(min=torch.finfo(torch.float32).tiny).log().sum()
+        loss -= target_probs.float().clamp(min=torch.finfo(torch.float32).tiny).log().sum()
         mean_logits = state_sum.float() @ mean_weight.float()
         if bias is not None:
             mean_logits += tokens * bias.float().mean()
-        loss: Tensor = surprise + smoothing * (target_logits.float().sum() - mean_logits)
-        return loss
+        return loss.add_(target_logits.float().sum() - mean_logits, alpha=smoothing)
 
     @staticmethod
     def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
         gradients = (None if saved is None else saved * d_loss for saved in ctx.saved_tensors)
-        return *gradients, None, None, None
+        return *gradients, None, None, None, None
+
+
+def _add_disagreement(p: Tensor, q: Tensor, gaps: Tensor, weight: float) -> Tensor:
+    """Return weight · (KL(p‖q) + KL(q‖p)) / 2, and add to p and q its gradient at their logits.
+
+    With `gaps` the difference of the logits, the two divergences sum to Σ (p - q) · gaps.
+    """
+    half = weight / 2
+    mean_p, mean_q = (x[:, None] @ gaps[:, :, None] for x in (p, q))
+    apart = p - q
+    p.addcmul_(p, gaps.sub_(mean_p[:, 0]), value=half).add_(apart, alpha=half)
+    q.addcmul_(q, gaps.add_((mean_p - mean_q)[:, 0]), value=-half).sub_(apart, alpha=half)
+    return half * (mean_p.float() - mean_q.float()).sum()

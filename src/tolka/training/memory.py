@@ -5,13 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from tolka.config import Shapes
-
 BYTES_IN_TRAINING = 16  # for each parameter: itself, its gradient and Adam's two moments
-
-
-def parameter_count(shapes: Shapes) -> int:
-    return sum(map(math.prod, shapes.values()))
 
 
 def memory_at_hand(device: str) -> float:

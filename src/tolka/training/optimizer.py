@@ -11,6 +11,7 @@ from tolka.errors import TrainingError
 from tolka.models.devices import choose_dtype
 from tolka.models.kernels import multiply
 
+ADAM_BETAS, ADAM_EPSILON = (0.9, 0.98), 1e-9
 MUON_MOMENTUM = 0.95
 NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
 
@@ -32,16 +33,14 @@ class Optimizer:
         learning_rate: float,
         muon_learning_rate: float = 0.01,
         weight_decay: float = 0.0,
-        betas: tuple[float, float] = (0.9, 0.98),
-        epsilon: float = 1e-9,
     ) -> None:
         trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
         hidden = {name: p for name, p in trained.items() if _is_hidden_matrix(name, p)}
         others = {name: p for name, p in trained.items() if name not in hidden}
         self.parameters = list(trained.values())
-        self._groups: list[Adam | Muon] = [Adam(others, learning_rate, 0.0, betas, epsilon)]
+        self._groups: list[Adam | Muon] = [Adam(others, learning_rate, 0.0)]
         if kind == "adam":
-            self._groups.append(Adam(hidden, learning_rate, weight_decay, betas, epsilon))
+            self._groups.append(Adam(hidden, learning_rate, weight_decay))
         else:
             by_shape: dict[torch.Size, Parameters] = {}
             for name, matrix in hidden.items():
@@ -75,17 +74,9 @@ class Optimizer:
 class Adam:
     """Divides each weight's mean gradient by its root mean square. One fused call does them all."""
 
-    def __init__(
-        self,
-        parameters: Parameters,
-        learning_rate: float,
-        decay: float,
-        betas: tuple[float, float],
-        epsilon: float,
-    ) -> None:
+    def __init__(self, parameters: Parameters, learning_rate: float, decay: float) -> None:
         self.parameters = parameters
         self.learning_rate, self.decay = learning_rate, decay
-        self.betas, self.epsilon = betas, epsilon
         self.state: dict[str, Tensor] = {}
         for name, parameter in parameters.items():
             self.state[f"{name}.mean"] = torch.zeros_like(parameter)
@@ -106,9 +97,9 @@ class Adam:
             steps,
             fused=True,
             lr=self.learning_rate * rate,
-            beta1=self.betas[0],
-            beta2=self.betas[1],
-            eps=self.epsilon,
+            beta1=ADAM_BETAS[0],
+            beta2=ADAM_BETAS[1],
+            eps=ADAM_EPSILON,
             weight_decay=self.decay,
             decoupled_weight_decay=True,
             amsgrad=False,

@@ -7,8 +7,8 @@ DEFAULT_PRESET = "tiny"
 
 _QUICK: Settings = {
     "optimizer": "muon",
-    "learning_rate": 0.005,
-    "muon_learning_rate": 0.01,
+    "learning_rate": 0.01,
+    "muon_learning_rate": 0.015,
     "weight_decay": 0.1,
     "clip_norm": 1.0,
     "schedule": "linear",
@@ -34,8 +34,11 @@ _TINY: Settings = {
     "heads": 4,
     "norm_position": "before",
     "bias": False,
+    "positions": "bucketed",  # they are learned much sooner than sinusoids are understood
 }
+# The other architectures are mostly compared in short runs, which higher rates suit.
 _FASTER: Settings = {"learning_rate": 0.015, "muon_learning_rate": 0.02}
+_SINUSOIDAL: Settings = {**_TINY, **_FASTER, "positions": "sinusoidal"}
 _RECURRENT: Settings = {
     **_TINY_JOB,
     **_FASTER,
@@ -83,9 +86,10 @@ PRESETS: dict[str, Settings] = {
         "width": 192,
         "heads": 4,
     },
-    "tiny-relative": {**_TINY, **_FASTER, "positions": "relative"},
-    "tiny-unprojected": {**_TINY, **_FASTER, "projections": False},
-    "non-autoregressive": {**_TINY, **_FASTER, "architecture": "mask-predict", "dropout": 0.1},
+    "tiny-sinusoidal": _SINUSOIDAL,
+    "tiny-relative": {**_SINUSOIDAL, "positions": "relative"},
+    "tiny-unprojected": {**_SINUSOIDAL, "projections": False},
+    "non-autoregressive": {**_SINUSOIDAL, "architecture": "mask-predict", "dropout": 0.1},
 }
 
 

@@ -15,14 +15,22 @@ Settings = Mapping[str, Any]
 
 BUDGET_KEYS = ("steps", "minutes", "epochs")
 SEARCH_KEYS = ("beam", "length_penalty", "length_offset")  # kept in the model, for translating
-SHAPE_KEYS = (
-    *("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "head_size"),
-    *("max_length", "norm", "norm_position", "bias", "activation", "gated", "positions"),
-    *("tied_output", "projections", "residual", "scale_attention", "relative_distance"),
-    *("cell", "bidirectional", "attention", "kernel_size", "dilation_cycle", "rounds"),
+# A config has these for the sake of public checkpoints. All its other fields are recipe keys.
+_NOT_OFFERED = (
+    *("vocabulary_size", "target_vocabulary_size", "norm_epsilon", "embedding_norm", "sinusoids"),
+    *("first_position", "buckets", "bucket_distance", "scale_embedding", "scale_output"),
+    "output_bias",
+)
+SHAPE_KEYS = tuple(
+    {
+        one.name: None
+        for config in ARCHITECTURES.values()
+        for one in fields(config)
+        if one.name not in _NOT_OFFERED
+    }
 )
 _POSITIVE = ("batch_tokens", "pass_tokens", "learning_rate", "average_checkpoints", "beam")
-_BELOW_ONE = ("dropout", "label_smoothing")
+_BELOW_ONE = ("dropout", "subword_dropout", "label_smoothing")
 _FEWEST_PIECES = 300  # 256 bytes, the special tokens and a small alphabet
 
 
@@ -43,6 +51,8 @@ class Recipe:
     pass_tokens: int = 4096  # a side, in memory at once
     dropout: float = 0.1
     label_smoothing: float = 0.1
+    consistency: float = 0
+    subword_dropout: float = 0
     optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: float = 0.0007  # at its peak
     muon_learning_rate: float = 0.01
@@ -94,7 +104,9 @@ class Recipe:
             values = dict.fromkeys(BUDGET_KEYS, 0) | values
         shape = {key: values.pop(key) for key in SHAPE_KEYS if key in values}
         recipe = replace(self, shape={**self.shape, **shape}, **values)
-        recipe.model(recipe.vocabulary_size)  # refuses an impossible shape before any work is done
+        config = recipe.model(recipe.vocabulary_size)  # refuses an impossible shape before any work
+        if recipe.consistency and not config.is_autoregressive:
+            raise ConfigError("two passes of this model mask different tokens; set consistency=0")
         return recipe
 
     def model(self, vocabulary_size: int) -> ModelConfig:

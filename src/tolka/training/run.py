@@ -11,7 +11,7 @@ from tolka.errors import ConfigError, MissingExtraError
 from tolka.hardware import default_threads
 from tolka.text.languages import TASK_SIDES, is_language, normalise
 from tolka.training.job import Corpus, Job
-from tolka.training.memory import BYTES_IN_TRAINING, memory_at_hand, parameter_count
+from tolka.training.memory import BYTES_IN_TRAINING, memory_at_hand
 from tolka.training.presets import DEFAULT_PRESET, preset_recipe
 from tolka.training.recipe import BUDGET_KEYS, SHAPE_KEYS, Settings, read_recipe
 from tolka.training.tuning import languages_of, tuning_recipe
@@ -47,7 +47,7 @@ def train(
     if not (find_spec("torch") and find_spec("tensorboard")):
         raise MissingExtraError("training", "train")
     if precision not in (None, "float32", "bfloat16", "int8"):
-        raise ConfigError(f"training cannot be done in {precision}; use float32 or bfloat16")
+        raise ConfigError(f"training cannot be done in {precision}; use float32, bfloat16 or int8")
     if threads is not None and threads < 1:
         raise ConfigError(f"threads is {threads}; use 1 or more")
     names = [str(data)] if isinstance(data, str | os.PathLike) else list(map(str, data))
@@ -92,7 +92,7 @@ def _check(job: Job, device: str) -> None:
             f"{len(job.corpora)} corpora; give one number for each, in order"
         )
     config = job.init.config if job.init else recipe.model(recipe.vocabulary_size)
-    needed = BYTES_IN_TRAINING * parameter_count(config.tensor_shapes())
+    needed = BYTES_IN_TRAINING * config.parameter_count
     if not recipe.lora_rank and needed > (memory := memory_at_hand(device)):
         remedy = "use LoRA, with lora_rank=16" if job.init else "choose a smaller shape"
         raise ConfigError(

@@ -21,13 +21,13 @@ from tolka.training.job import Job
 from tolka.training.keeper import Keeper
 from tolka.training.learner import Learner
 from tolka.training.loop import fit
-from tolka.training.memory import parameter_count
 from tolka.training.precision import training_dtype
 from tolka.training.progress import Clock, Progress
 from tolka.training.recipe import Recipe
 from tolka.training.records import opened_records
 from tolka.training.schedule import Schedule
 from tolka.training.start import dev_pairs, write_start
+from tolka.training.subwords import Splitter
 from tolka.training.validation import Validator
 from tolka.training.workers import Workers, joined
 
@@ -112,7 +112,10 @@ def _train(
     dev = dev_pairs(job, folder)
     held_out = frozenset(() if job.dev else (pair.source for pair in dev))
     corpora = [token_arrays(corpus, encoder, held_out) for corpus in job.corpora]
-    batches = Batches(corpora, recipe, workers.rank, workers.count)
+    splitter = None
+    if recipe.subword_dropout:
+        splitter = Splitter(direction.tokenizer, recipe.subword_dropout, start.config.max_length)
+    batches = Batches(corpora, recipe, workers.rank, workers.count, splitter)
     schedule = Schedule(recipe, len(batches.plan(0)) if recipe.epochs else 0)
 
     new_rows = added_rows(job.init, start) if job.init else {}
@@ -158,7 +161,7 @@ def _train(
 def _plan_in_words(
     start: Bundle, recipe: Recipe, pairs: int, workers: Workers, dtype: torch.dtype
 ) -> str:
-    parameters = parameter_count(start.config.tensor_shapes())
+    parameters = start.config.parameter_count
     lora = f" with LoRA of rank {recipe.lora_rank}" if recipe.lora_rank else ""
     place = f"{workers.count} workers" if workers.count > 1 else workers.device
     return (

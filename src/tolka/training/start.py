@@ -1,6 +1,5 @@
 """What a new run starts from: one reading of the data, then a vocabulary and the first weights."""
 
-import json
 import logging
 import random
 import unicodedata
@@ -9,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 
 import torch
 
@@ -18,6 +16,7 @@ from tolka.config import Generation
 from tolka.corpus.pair import Pair
 from tolka.corpus.reading import read_pairs
 from tolka.corpus.screening import screen_pairs
+from tolka.corpus.writing import write_pairs
 from tolka.errors import DataError
 from tolka.models.loading import build
 from tolka.text.languages import TASK_SIDES
@@ -48,7 +47,7 @@ def write_start(job: Job, folder: RunFolder, threads: int) -> None:
     folder.clear()
     folder.describe(job.description())
     if held_out:
-        _write_pairs(folder.held_out, held_out, job.languages)
+        write_pairs(held_out, folder.held_out, *job.languages)
     write_bundle(folder.start, manifest, tensors)
 
 
@@ -154,12 +153,6 @@ def _hold_out(sample: list[Pair]) -> list[Pair]:
     held_out = rarest[: min(max(len(counts) // 10, 1), HELD_OUT_PAIRS)]
     log.info(f"there is no --dev, so {len(held_out)} pairs are held out to validate on")
     return sorted(held_out, key=lambda pair: pair.line)
-
-
-def _write_pairs(path: Path, pairs: list[Pair], languages: tuple[str, str]) -> None:
-    records = (dict(zip(languages, pair[:2], strict=True)) for pair in pairs)
-    lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    path.write_text("".join(lines), encoding="utf-8")
 
 
 def dev_pairs(job: Job, folder: RunFolder) -> list[Pair]:

@@ -41,12 +41,14 @@ class Stepper:
         *,
         start_token: int,
         label_smoothing: float = 0.1,
+        consistency: float = 0.0,
         clip: float = 1.0,
         dtype: torch.dtype = torch.float32,
         seed: int = 0,
     ) -> None:
         self.model, self.optimizer = model, optimizer
-        self.label_smoothing, self.clip, self.seed = label_smoothing, clip, seed
+        self.clip, self.seed = clip, seed
+        self._regularisers = label_smoothing, consistency
         self._is_int8 = dtype == torch.int8
         self._loss = _InPrecision(
             _Loss(model, start_token), torch.float32 if self._is_int8 else dtype
@@ -81,7 +83,7 @@ class Stepper:
             is_last = index == len(batches)
             waiting = self._shared.no_sync() if self._shared and not is_last else nullcontext()
             with waiting, int8_products(self._is_int8):
-                share = (self._shared or self._loss)(batch, self.label_smoothing) / tokens
+                share = (self._shared or self._loss)(batch, *self._regularisers) / tokens
                 (share * ranks).backward()  # DistributedDataParallel takes the mean over ranks
             loss += share.detach()
 
@@ -97,7 +99,7 @@ class Stepper:
     def measure(self, batch: Batch) -> Tensor:
         """The summed cross-entropy, without smoothing or dropout."""
         self.model.eval()
-        loss: Tensor = self._loss(batch, 0.0)
+        loss: Tensor = self._loss(batch)
         return loss
 
     def _total(self, value: Tensor) -> Tensor:
@@ -113,15 +115,16 @@ class _Loss(nn.Module):
         super().__init__()
         self.model, self.start_token = model, start_token
 
-    def forward(self, batch: Batch, smoothing: float) -> Tensor:
-        source, source_layout = pack(batch.sources, self.model.device)
-        target, layout = pack(batch.targets, self.model.device)
+    def forward(self, batch: Batch, smoothing: float = 0.0, consistency: float = 0.0) -> Tensor:
+        copies = 2 if consistency else 1
+        source, source_layout = pack([*batch.sources] * copies, self.model.device)
+        target, layout = pack([*batch.targets] * copies, self.model.device)
         lessons = self.model.lessons(source, source_layout, target, layout, self.start_token)
         losses = [
-            importance * smoothed_cross_entropy(states, weight, bias, answers, smoothing)
-            for states, weight, bias, answers, importance in lessons
+            importance * smoothed_cross_entropy(x, weight, bias, answers, smoothing, consistency)
+            for x, weight, bias, answers, importance in lessons
         ]
-        return sum(losses[1:], losses[0])
+        return sum(losses[1:], losses[0]) / copies
 
 
 class _InPrecision(nn.Module):

@@ -9,7 +9,7 @@ from tolka.bundle import Bundle
 from tolka.corpus.reading import read_pairs
 from tolka.errors import ConfigError, DataError
 from tolka.text.languages import TASK_SIDES
-from tolka.training.memory import BYTES_IN_TRAINING, memory_at_hand, parameter_count
+from tolka.training.memory import BYTES_IN_TRAINING, memory_at_hand
 from tolka.training.recipe import SEARCH_KEYS, Recipe
 
 LARGEST_IN_FULL = 300_000_000  # parameters
@@ -19,7 +19,7 @@ _MOST_PAIRS_TO_TRY = 12
 
 
 def tuning_recipe(model: Bundle, device: str) -> Recipe:
-    parameters = parameter_count(model.config.tensor_shapes())
+    parameters = model.config.parameter_count
     fits = _HEADROOM * BYTES_IN_TRAINING * parameters < memory_at_hand(device)
     in_full = fits and parameters <= LARGEST_IN_FULL
     return Recipe().changed(

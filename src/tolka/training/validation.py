@@ -16,7 +16,7 @@ from tolka.errors import DataError
 from tolka.models.loading import decoder_for
 from tolka.search.beam import BeamSearch
 from tolka.search.scheduler import Scheduler
-from tolka.search.task import Task
+from tolka.search.task import Task, longest_translation
 from tolka.training.arrays import Encoder, Example, Overlong
 from tolka.training.batches import passes
 from tolka.training.learner import Learner
@@ -98,9 +98,9 @@ class Validator:
     def _translate(self, scheduler: Scheduler, examples: list[Example]) -> list[str]:
         generation = replace(self._direction.generation, beam=1)
         searches = []
-        for source, _ in examples:
-            cap = min(generation.max_length or 2 * len(source) + 10, self._config.max_length)
-            searches.append(BeamSearch(Task(source.tolist(), generation, cap)))
+        for source in (source.tolist() for source, _ in examples):
+            cap = min(generation.max_length or longest_translation(source), self._config.max_length)
+            searches.append(BeamSearch(Task(source, generation, cap)))
         decode = self._direction.tokenizer.target.decode
         return [decode(hypotheses[0].tokens) for hypotheses in scheduler.run(searches)]
 

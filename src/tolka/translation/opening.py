@@ -3,7 +3,8 @@
 from functools import partial
 
 from tolka.pretrained.find import find_model
-from tolka.translation.pairs import TASK, choose_pair
+from tolka.text.languages import TASK_SIDES
+from tolka.translation.pairs import choose_pair
 from tolka.translation.pipeline import Pipeline
 from tolka.translation.runtime import Runtime
 
@@ -23,7 +24,9 @@ def open_pipeline(
     if model is not None:
         bundle = find_model(model).assuming(source, target)
         is_task = prefix and not (source or target)
-        pair = TASK if is_task else choose_pair(bundle, source, target)  # before weights are read
+        pair = (
+            TASK_SIDES if is_task else choose_pair(bundle, source, target)
+        )  # before weights are read
         return Pipeline(start(bundle), *pair, prefix)
 
     from tolka.pretrained.choice import choose_models

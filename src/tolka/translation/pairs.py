@@ -3,8 +3,8 @@
 from tolka.bundle import Manifest
 from tolka.errors import ConfigError, ModelError
 from tolka.text import languages
+from tolka.text.languages import TASK_SIDES
 
-TASK = languages.TASK_SIDES
 LISTED = 12
 
 
@@ -12,7 +12,7 @@ def choose_pair(model: Manifest, source: str | None, target: str | None) -> tupl
     """The pair as the model spells it. A side may be left out if that leaves only one."""
     given = [tag for tag in (source, target) if tag]
     if not any(map(languages.is_language, given)) and (given or not model.pairs):
-        return TASK
+        return TASK_SIDES
     pairs = model.pairs
     for side, tag in enumerate((source, target)):
         if tag:
@@ -23,7 +23,7 @@ def choose_pair(model: Manifest, source: str | None, target: str | None) -> tupl
     if pairs:
         raise ConfigError(f"the model translates {_list(pairs)}; choose with --from and --to")
     asked = " ".join(f"{word} {tag}" for word, tag in (("from", source), ("to", target)) if tag)
-    if not model.pairs or model.pairs == [TASK]:
+    if not model.pairs or model.pairs == [TASK_SIDES]:
         raise ModelError(f"the model knows no languages, so not {asked}; use tolka generate")
     raise ModelError(
         f"the model does not translate {asked}, only {_list(model.pairs)}; "

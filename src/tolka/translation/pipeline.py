@@ -12,11 +12,12 @@ from tolka.guards.repertoire import Repertoire
 from tolka.search.scoring import Scorer
 from tolka.search.task import Task
 from tolka.text import languages
+from tolka.text.languages import TASK_SIDES
 from tolka.text.sentences import find_lines, find_sentences
 from tolka.translation.guarded import Guarded
 from tolka.translation.jobs import Job, start, together
 from tolka.translation.options import Options
-from tolka.translation.pairs import TASK, choose_pair
+from tolka.translation.pairs import choose_pair
 from tolka.translation.plain import write_plainly
 from tolka.translation.result import Translation, chain, join
 from tolka.translation.runtime import Runtime
@@ -46,12 +47,12 @@ class Pipeline:
         self._languages = languages.base(self._pair[0]), languages.base(self._pair[1])
         self._legs: list[Pipeline] = [*after._legs, self] if after else [self]
         self._direction = runtime.model.direction(*self._pair, prefix or "")
-        self.is_guarded = guarded and self._pair != TASK
+        self.is_guarded = guarded and self._pair != TASK_SIDES
         self._repertoire = Repertoire(runtime.model.tokenizer)
         self._measuring = Lock()
         cues = runtime.model.targets.values()
         if (
-            self._pair == TASK
+            self._pair == TASK_SIDES
             and not prefix
             and any(c.source_tokens or c.target_tokens for c in cues)
         ):
@@ -100,7 +101,9 @@ class Pipeline:
         if (options.align or options.glossary) and self.runtime.model.config.attention_heads:
             with self._measuring:
                 heads = self._heads
-        return Writer(self.runtime, self._direction, options, urgent, self._pair != TASK, heads)
+        return Writer(
+            self.runtime, self._direction, options, urgent, self._pair != TASK_SIDES, heads
+        )
 
     @cached_property
     def _heads(self) -> "Heads":
@@ -133,7 +136,7 @@ class Pipeline:
         _refuse_surrogates(source + target, line)
         direction, limit = self._direction, self.runtime.model.config.max_length
         read, written = direction.encode_source(source), direction.encode_target(target)
-        if self._pair == TASK and len(read) > limit:
+        if self._pair == TASK_SIDES and len(read) > limit:
             logger.warning(
                 f"pair {line}: the model reads only the first {limit} of the source's "
                 f"{len(read):,} tokens"

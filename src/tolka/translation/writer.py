@@ -12,7 +12,7 @@ from tolka.config import Generation
 from tolka.search.beam import BeamSearch
 from tolka.search.greedy import GreedySearch
 from tolka.search.sampling import Sampler
-from tolka.search.task import Hypothesis, Search, Task
+from tolka.search.task import Hypothesis, Search, Task, longest_translation
 from tolka.text.edits import Link
 from tolka.text.sentences import on_one_line
 from tolka.translation.jobs import Job
@@ -114,7 +114,7 @@ class Writer:
         generation = self.direction.generation
         beam = self.options.beam or max(generation.beam, self.options.n_best)
         beam = max(beam, 4) if wide else beam
-        cap = 3 * len(source) + 10 if self.is_translation else generation.max_length
+        cap = longest_translation(source) if self.is_translation else generation.max_length
         return Task(
             source,
             _with_beam(generation, beam),

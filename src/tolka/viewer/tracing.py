@@ -14,9 +14,10 @@ from tolka.errors import DataError, MissingExtraError, ModelError
 from tolka.hardware import default_threads
 from tolka.pretrained.find import find_model
 from tolka.search.beam import BeamSearch
-from tolka.search.task import Task
+from tolka.search.task import Task, longest_translation
+from tolka.text.languages import TASK_SIDES
 from tolka.text.sentences import on_one_line
-from tolka.translation.pairs import TASK, choose_pair
+from tolka.translation.pairs import choose_pair
 from tolka.translation.runtime import Runtime
 from tolka.viewer.pieces import Word, read_words, special_words, written_words
 
@@ -82,7 +83,7 @@ def attention(
             f"{model} has no attention: its encoder passes on its last state alone; "
             "choose a model of another preset, such as lstm-attention or tiny"
         )
-    pair = TASK if prefix and not (source or target) else choose_pair(bundle, source, target)
+    pair = TASK_SIDES if prefix and not (source or target) else choose_pair(bundle, source, target)
     direction = bundle.direction(*pair, prefix or "")
     reader, writer = bundle.tokenizer.source, bundle.tokenizer.target
     generation = direction.generation
@@ -94,7 +95,7 @@ def attention(
         logger.warning("the model does not know %s", ", ".join(sorted(unknown)))
     written = special_words(writer, generation.forced_tokens)
     if translation is None:
-        cap = generation.max_length if pair == TASK else 3 * len(source_ids) + 10
+        cap = generation.max_length if pair == TASK_SIDES else longest_translation(source_ids)
         task = Task(source_ids, generation, min(cap or MOST_TOKENS, _most_tokens(bundle)) - 1)
         tokens = _write(
             Runtime.open(bundle, precision=precision, device=device, threads=threads), task
