@@ -24,9 +24,8 @@ def open_pipeline(
     if model is not None:
         bundle = find_model(model).assuming(source, target)
         is_task = prefix and not (source or target)
-        pair = (
-            TASK_SIDES if is_task else choose_pair(bundle, source, target)
-        )  # before weights are read
+        # A pair that the model lacks is refused before its weights are read.
+        pair = TASK_SIDES if is_task else choose_pair(bundle, source, target)
         return Pipeline(start(bundle), *pair, prefix)
 
     from tolka.pretrained.choice import choose_models
