@@ -4,6 +4,17 @@
 #include <bit>
 
 namespace tolka {
+namespace {
+
+// Starts to load part of a slot. Memory gives it three times as fast in one run as a head at a time.
+void prefetch(const Bfloat16* values, std::ptrdiff_t count) {
+    for (std::ptrdiff_t i = 0; i < count; i += 64 / sizeof(Bfloat16)) {
+        __builtin_prefetch(values + i, 0, 2);
+        __asm__ volatile("");  // or GCC drops the function, as one with no effect
+    }
+}
+
+}  // namespace
 
 Layers::Layers(const Shape& shape, const Kernels& kernels, Threads& threads)
     : shape_(shape), kernels_(kernels), threads_(threads), scratch_(threads.count()) {
@@ -47,9 +58,7 @@ void Layers::embed(const Stack& stack, std::span<const Row> rows) {
 }
 
 void Layers::self_attention(const Attention& attention, const float* distance_bias, int cached_as) {
-    attend(attention, cached_as, [&](const Row& row, int index, Head& head) {
-        head.slots = row.visible.data();
-        head.length = int(row.visible.size());
+    attend(attention, cached_as, &Row::visible, [&](const Row& row, int index, Head& head) {
         if (distance_bias)
             head.bias = distance_bias + (2 * index + 1) * shape_.max_length - 1 - row.position;
         kernels_.attend(head);
@@ -57,9 +66,7 @@ void Layers::self_attention(const Attention& attention, const float* distance_bi
 }
 
 void Layers::cross_attention(const Attention& attention, int layer) {
-    attend(attention, layer, [&](const Row& row, int index, Head& head) {
-        head.slots = row.source.data();
-        head.length = int(row.source.size());
+    attend(attention, layer, &Row::source, [&](const Row& row, int index, Head& head) {
         kernels_.attend(head);
         for (std::size_t i = 0; i < row.watched_heads.size(); ++i)
             if (row.watched_heads[i] == std::pair(layer, index))
@@ -91,9 +98,9 @@ void Layers::finish_into_slots(const Stack& stack, const Matrix& memory) {
 }
 
 // Section 3.2.2: project, attend with each head, join the heads, and project again.
-// `aim(row, index, head)` points a head at its keys and runs it.
-template <class Aim>
-void Layers::attend(const Attention& attention, int layer, const Aim& aim) {
+// Each row attends to the slots that `seen` names, and `run(row, index, head)` runs one head.
+template <class Run>
+void Layers::attend(const Attention& attention, int layer, Slots Row::*seen, const Run& run) {
     const std::ptrdiff_t joined = shape_.joined_heads();
     const int size = shape_.head_stride();
     prepare_input(attention.norm);
@@ -102,22 +109,31 @@ void Layers::attend(const Attention& attention, int layer, const Aim& aim) {
     const auto run_head = [&](int row, int index, int thread) {
         const std::ptrdiff_t column = index * size, keys = 2 * joined * layer + column;
         Head head{.query = queries_.data() + row * joined + column,
-                  .slots = nullptr,
-                  .length = 0,
+                  .slots = (rows_[row].*seen).data(),
+                  .length = int((rows_[row].*seen).size()),
                   .size = size,
                   .key_offset = keys,
                   .value_offset = keys + joined,
                   .bias = nullptr,
                   .weights = scratch_[thread].data(),
                   .output = mixed_.data() + row * joined + column};
-        aim(rows_[row], index, head);
+        run(rows_[row], index, head);
+    };
+    // Each head brings in its share of the next row's slots, but for those that this row has too.
+    const auto prefetch_share = [&](Slots own, Slots next, int index) {
+        const std::size_t end = next.size() * (index + 1) / shape_.heads;
+        for (std::size_t i = next.size() * index / shape_.heads; i < end; ++i)
+            if (i >= own.size() || next[i] != own[i]) prefetch(next[i] + 2 * joined * layer, 2 * joined);
     };
     const auto quantise = [&](int row) {
         kernels_.quantise(mixed_.data() + row * joined, int(joined), input(), row);
     };
     if (count() >= 4 * threads_.count()) {
         threads_.run(count(), [&](int row, int thread) {
-            for (int index = 0; index < shape_.heads; ++index) run_head(row, index, thread);
+            for (int index = 0; index < shape_.heads; ++index) {
+                if (row + 1 < count()) prefetch_share(rows_[row].*seen, rows_[row + 1].*seen, index);
+                run_head(row, index, thread);
+            }
             quantise(row);
         });
     } else {

@@ -12,10 +12,12 @@
 
 namespace tolka {
 
+using Slots = std::span<const Slot>;
+
 struct Row {
     int token, position;
-    std::span<const Slot> visible;  // in self-attention; its own slot is at its position
-    std::span<const Slot> source;
+    Slots visible;  // in self-attention; its own slot is at its position
+    Slots source;
     std::span<const std::pair<int, int>> watched_heads = {};
     float* watched = nullptr;  // receives their attention: (watched heads, source)
 };
@@ -39,8 +41,8 @@ public:
 private:
     template <class Task>
     void for_each_row(const Task& task);
-    template <class Aim>
-    void attend(const Attention& attention, int layer, const Aim& aim);
+    template <class Run>
+    void attend(const Attention& attention, int layer, Slots Row::*seen, const Run& run);
     void prepare_input(const std::optional<Norm>& norm);
     void project(const Matrix& matrix, int query_columns, int layer);
     void add(const Matrix& matrix, Quantised input);
