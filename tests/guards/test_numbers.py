@@ -68,10 +68,35 @@ def test_the_target_language_s_way_is_no_change(source, output, target):
         ("1,000 men", "100 Männer"),
         ("in 1990", "im Jahr 90"),
         ("Long ago", "Im Jahr 1874"),
+        ("Many men", "2.600 Männer"),
     ],
 )
 def test_a_number_that_is_lost_changed_or_invented_is_a_change(source, output):
     assert is_changed(source, output)
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "right", "wrong"),
+    [
+        ("zh", "1万日元", "10,000 yen", "1,000 yen"),
+        ("zh", "1万日元", "ten thousand yen", "1 million yen"),
+        ("zh", "２.５萬人", "25,000 people", "2.5 people"),
+        ("zh", "3万5000元", "35,000 yuan", "3,500 yuan"),
+        ("zh", "1亿2,000万人", "120 million people", "12 million people"),
+        ("zh", "3千5百万", "35 million", "3.5 million"),
+        ("zh", "1.2万亿", "1.2 trillion", "12 trillion"),
+        ("zh", "两千五百元", "2,500 yuan", "2,600 yuan"),
+        ("zh", "三萬五千", "35,000", "3,500"),
+        ("zh", "5千米", "5 km", "50 km"),
+        ("ja", "2024年に15億円", "1.5 billion yen in 2024", "15 billion yen in 2024"),
+        ("ko", "1만 5천 원", "15,000 won", "1,500 won"),
+    ],
+)
+def test_numbers_in_myriads_are_compared_by_value(language, written, right, wrong):
+    assert not is_changed(written, right, "en", language)
+    assert not is_changed(right, written, language)
+    assert is_changed(written, wrong, "en", language)
+    assert is_changed(wrong, written, language)
 
 
 @pytest.mark.parametrize("output", ["1,250,50", "1.250.50"])

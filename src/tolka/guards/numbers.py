@@ -1,6 +1,6 @@
 """Whether a translation has the numbers of its source, in whichever way each language writes them.
 
-1,500.5 is 1.500,5 and 1 500,5; 5 p.m. is 17 Uhr; 12 is zwölf; the 1990s are die 90er.
+1,500.5 is 1.500,5 and 1 500,5; 5 p.m. is 17 Uhr; 12 is zwölf; 3万 is 30,000.
 """
 
 import re
@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from tolka.guards import myriads
 from tolka.text.segmenters import Span
 
 if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
 
 _NUMBER = re.compile(
+    rf"(?P<myriads>{myriads.NUMBER})|"
     r"\d{1,3}+(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,:٫٬]\d++)*+"
 )
 _DIGITS = re.compile(r"\d[\d.,]*(?<=\d)")
@@ -26,10 +28,11 @@ _HALF_DAY = re.compile(
 )
 _ROMAN = re.compile(r"\b([IVXL]{2,8}|[VX])(?:e|ème)?\b")
 _DECADE = re.compile(r"['’]?s\b|-?er|年代")
-_MYRIADS = re.compile("[万萬亿億만억]|lakh|crore")  # these languages group digits by other powers
+_INDIAN_SCALE = re.compile("lakh|crore")  # these group digits by other powers
 _MILLIONS = re.compile(
-    r" ?(?:[mb]illi|milio|millon|m\b|bn\b|k\b|mio|mrd|thousand|tausend|mi[il])", re.I
+    r" ?(?:[mbr]illi|milio|millon|m\b|bn\b|k\b|mio|mrd|thousand|tausend|mi[il])", re.I
 )
+_HAN_VARIANTS = str.maketrans("两兩萬億", "二二万亿")
 MOST_DIGITS = 12  # of a number that is looked for in words
 
 
@@ -45,10 +48,10 @@ class Changes(NamedTuple):
 
 
 def compare_numbers(source: str, output: str, languages: tuple[str, str]) -> Changes:
-    if _DIGITS.findall(source) == _DIGITS.findall(output):
+    both = f"{source} {output}"
+    if _DIGITS.findall(source) == _DIGITS.findall(output) and not myriads.MYRIAD.search(both):
         return Changes([], [])
     given, written = _numbers(source), _numbers(output)
-    both = f"{source} {output}"
     lost = _unmatched(given, written, both)
     new = _unmatched(written, given, both)
     lost = [number for number in lost if not _is_spelt(number, output, languages[1])]
@@ -62,6 +65,8 @@ def _numbers(text: str) -> list[Number]:
 
 
 def _read(found: re.Match[str]) -> Number:
+    if found["myriads"]:
+        return Number(found.span(), frozenset([myriads.value_of(found[0])]), ())
     text = "".join(str(unicodedata.decimal(char, char)) for char in found[0])
     parts = tuple(map(_integer, re.split(r"\D", text)))
     values = {_integer(text)} if text.isdigit() or _GROUPED.fullmatch(text) else set()
@@ -84,7 +89,7 @@ def _unmatched(numbers: list[Number], others: list[Number], both: str) -> list[N
     unmatched = [number for number in numbers if not _is_among(number, known)]
     if unmatched:
         known |= {other for value in known for other in _same_in_context(value, both)}
-    if _MYRIADS.search(both) or _MILLIONS.search(both):
+    if _INDIAN_SCALE.search(both) or _MILLIONS.search(both):
         figures = set(map(_figures, known))
         unmatched = [n for n in unmatched if not _is_rescaled(n, figures, known, both)]
     return [number for number in unmatched if not _is_among(number, known)]
@@ -110,11 +115,11 @@ def _figures(value: str) -> str:
 
 def _is_rescaled(number: Number, figures: set[str], known: set[str], both: str) -> bool:
     """Whether 1.5 million became 1,500,000 or 150万. But 1.5 million is not 15 Millionen."""
-    if _MYRIADS.search(both):
+    if _INDIAN_SCALE.search(both):
         return not figures.isdisjoint(map(_figures, number.values))
     return any(
         _figures(value) == _figures(other)
-        and (len(value.partition(".")[0]) - len(other.partition(".")[0])) in (-9, -6, -3, 3, 6, 9)
+        and abs(len(value.partition(".")[0]) - len(other.partition(".")[0])) in (3, 6, 9, 12)
         for value in number.values
         for other in known
     )
@@ -122,7 +127,8 @@ def _is_rescaled(number: Number, figures: set[str], known: set[str], both: str) 
 
 def _is_round(number: Number) -> bool:
     """Whether it may stand for words that no table lists: a dozen, half a million, noon."""
-    return any(float(value) <= 30 or len(_figures(value)) < 2 for value in number.values)
+    small_or_round = [float(value) <= 30 or len(_figures(value)) < 2 for value in number.values]
+    return bool(small_or_round) and all(small_or_round)
 
 
 def _is_spelt(number: Number, text: str, language: str) -> bool:
@@ -170,6 +176,6 @@ def _speller(language: str) -> "RbnfEngine | None":
 
 
 def _bare(text: str) -> str:
-    """Without case, accents or hyphens, which writers of number words disagree on."""
-    text = unicodedata.normalize("NFD", text.casefold())
+    """Without case, accents, hyphens or variants, which writers of number words disagree on."""
+    text = unicodedata.normalize("NFD", text.casefold().translate(_HAN_VARIANTS))
     return re.sub("[\u0300-\u036f\xad]", "", text).replace("-", " ")

@@ -1,0 +1,29 @@
+"""Numbers as Chinese, Japanese and Korean write them, by powers of 10,000: 1亿2000万."""
+
+import re
+from decimal import Decimal
+
+_SMALL = {"百": 100, "백": 100, "千": 1000, "천": 1000}
+_LARGE = dict.fromkeys("万萬만", 10**4) | dict.fromkeys("亿億억", 10**8)
+_FIGURE = r"\d{1,3}(?:,\d{3})+|\d{1,12}(?:\.\d{1,6})?"
+_SMALL_UNIT, _LARGE_UNIT = f"[{''.join(_SMALL)}]", f"[{''.join(_LARGE)}]"
+_GROUP = rf"(?:(?:{_FIGURE}){_SMALL_UNIT}?){{1,3}}+"
+
+MYRIAD = re.compile(rf"(?<=\d|{_SMALL_UNIT}){_LARGE_UNIT}")
+NUMBER = rf"(?:{_GROUP}{_LARGE_UNIT}{{1,2}}(?:(?<=[만억]) (?=\d))?){{1,3}}(?:{_GROUP})?"
+
+
+def value_of(number: str) -> str:
+    """In plain digits, for text that NUMBER matches."""
+    total = group = figure = last = Decimal(0)
+    for part in re.findall(rf"{_FIGURE}|\S", number):
+        if part in _SMALL:
+            group, figure = group + figure * _SMALL[part], Decimal(0)
+        elif part in _LARGE:
+            # A unit above the one before it multiplies all so far: 3万亿.
+            carried = total if _LARGE[part] > last else Decimal(0)
+            total += (carried + group + figure) * _LARGE[part] - carried
+            group, figure, last = Decimal(0), Decimal(0), Decimal(_LARGE[part])
+        else:
+            figure = Decimal(part.replace(",", ""))
+    return f"{(total + group + figure).normalize():f}"
