@@ -87,6 +87,10 @@ def test_a_number_that_is_lost_changed_or_invented_is_a_change(source, output):
         ("zh", "1.2万亿", "1.2 trillion", "12 trillion"),
         ("zh", "两千五百元", "2,500 yuan", "2,600 yuan"),
         ("zh", "三萬五千", "35,000", "3,500"),
+        ("zh", "1000日元", "a thousand yen", "1,100 yen"),
+        ("zh", "二〇一四年", "in 2014", "in 2041"),
+        ("zh", "7点半起床", "up at 7:30", "up at 8:30"),
+        ("zh", "1960年6月14日", "June 14, 1960", "June 15, 1960"),
         ("zh", "5千米", "5 km", "50 km"),
         ("ja", "2024年に15億円", "1.5 billion yen in 2024", "15 billion yen in 2024"),
         ("ko", "1만 5천 원", "15,000 won", "1,500 won"),
@@ -97,6 +101,12 @@ def test_numbers_in_myriads_are_compared_by_value(language, written, right, wron
     assert not is_changed(right, written, language)
     assert is_changed(written, wrong, "en", language)
     assert is_changed(wrong, written, language)
+
+
+def test_a_month_s_number_may_become_its_name():
+    assert not is_changed("6月3日", "am 3. Juni", "de", "zh")
+    assert is_changed("6月3日", "on July 3", "en", "zh")
+    assert is_changed("6个月", "in June", "en", "zh")
 
 
 @pytest.mark.parametrize("output", ["1,250,50", "1.250.50"])

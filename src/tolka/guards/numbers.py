@@ -32,7 +32,11 @@ _INDIAN_SCALE = re.compile("lakh|crore")  # these group digits by other powers
 _MILLIONS = re.compile(
     r" ?(?:[mbr]illi|milio|millon|m\b|bn\b|k\b|mio|mrd|thousand|tausend|mi[il])", re.I
 )
-_HAN_VARIANTS = str.maketrans("两兩萬億", "二二万亿")
+_HAN_VARIANTS = str.maketrans("两兩萬億〇", "二二万亿零")
+_HAN_DIGITS = str.maketrans("0123456789", "零一二三四五六七八九")
+_MONTH_SIGN = re.compile(" ?[月월]")
+_HALF_PAST = re.compile(" ?(?:[点點時时]半|시 ?반)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MOST_DIGITS = 12  # of a number that is looked for in words
 
 
@@ -40,6 +44,7 @@ class Number(NamedTuple):
     span: Span
     values: frozenset[str]  # what it may mean as a whole: 1.500 is 1500 or 1.5
     parts: tuple[str, ...]  # if it may be several numbers, as a time, a date or a list is
+    is_month: bool = False  # 6月
 
 
 class Changes(NamedTuple):
@@ -75,6 +80,10 @@ def _read(found: re.Match[str]) -> Number:
         or (_GROUPED.fullmatch(decimal[1]) and text[decimal.end(1)] not in decimal[1])
     ):
         values.add(f"{_integer(decimal[1])}.{decimal[2]}".rstrip("0").rstrip("."))
+    if _MONTH_SIGN.match(found.string, found.end()) and re.fullmatch("0?[1-9]|1[012]", text):
+        return Number(found.span(), frozenset(values), parts, is_month=True)
+    if _HALF_PAST.match(found.string, found.end()):
+        return Number(found.span(), frozenset(values), (*parts, "30"))
     if _TIME.fullmatch(text):
         return Number(found.span(), frozenset(values), parts[: 1 if parts[1] == "0" else 2])
     return Number(found.span(), frozenset(values), () if values and " " not in text else parts)
@@ -135,6 +144,9 @@ def _is_spelt(number: Number, text: str, language: str) -> bool:
     if not number.values.isdisjoint(map(_roman, _ROMAN.findall(text))):
         return True
     text = _bare(text)
+    if number.is_month and language not in ("zh", "ja", "ko"):
+        # Only the English names are known, so in other languages any word may be the month's.
+        return language != "en" or bool(re.search(rf"\b{_MONTHS[int(number.parts[0]) - 1]}", text))
     return any(
         spelling.search(text)
         for value in {*number.values, *number.parts[:1]}
@@ -155,7 +167,7 @@ def _spellings(value: int, language: str) -> list[re.Pattern[str]]:
     engine = _speller(language)
     if engine is None:  # no table for this language: small numbers get the benefit of the doubt
         return [re.compile("")] if value <= 12 else []
-    words = set()
+    words = {str(value).translate(_HAN_DIGITS)}  # a year is read digit by digit
     for name, rules in engine.rulesets.items():
         if name.startswith("spellout") and not rules.is_private:
             try:
@@ -178,4 +190,5 @@ def _speller(language: str) -> "RbnfEngine | None":
 def _bare(text: str) -> str:
     """Without case, accents, hyphens or variants, which writers of number words disagree on."""
     text = unicodedata.normalize("NFD", text.casefold().translate(_HAN_VARIANTS))
+    text = re.sub(r"\ba (?=hundred|thousand|[mb]illion)", "one ", text)
     return re.sub("[\u0300-\u036f\xad]", "", text).replace("-", " ")
