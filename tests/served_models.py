@@ -78,7 +78,10 @@ def shout(text, options):
 def scripted_server(folder, *, models=MODELS, keys=(), origins=(), root_path="", **limits):
     """Gives an HTTP client, with `url`, `script`, `service` and `server` added to it."""
     script = Script()
-    named = [(name, SimpleNamespace(name=name, pairs=pairs)) for name, pairs in models.items()]
+    named = [
+        (name, SimpleNamespace(name=name, pairs=pairs, tuned_pair=()))
+        for name, pairs in models.items()
+    ]
 
     def open_model(model):
         runtime = Mock()

@@ -64,6 +64,7 @@ class Manifest:
     generation: Generation
     sources: Mapping[str, Cue]  # by BCP 47 tag; the model translates from each to each target
     targets: Mapping[str, Cue]
+    tuned_pair: tuple[str, ...] = ()  # the source and target that it was last tuned on, if any
     tasks: Mapping[str, Generation] = field(default_factory=dict)  # for src to tgt, by prefix
     family: str = ""  # of the checkpoint that it comes from, if any
     origin: str = ""
@@ -217,13 +218,14 @@ class _StoredConfig:
     generation: Generation
     sources: dict[str, Cue]
     targets: dict[str, Cue]
+    tuned_pair: tuple[str, ...] = ()
     tasks: dict[str, Generation] = field(default_factory=dict)
     family: str = ""
     origin: str = ""
     licence: str = ""
 
 
-_COPIED = ("generation", "sources", "targets", "tasks", "family", "origin", "licence")
+_COPIED = ("generation", "sources", "targets", "tuned_pair", "tasks", "family", "origin", "licence")
 
 
 def _read_config(path: Path) -> _StoredConfig:

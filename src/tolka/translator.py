@@ -125,9 +125,9 @@ def load(
 ) -> Translator:
     """Load a model folder, a transformers checkpoint folder or a Hugging Face name.
 
-    The languages may be left out if the model knows only one pair, and the model if a public one
-    for the pair will do. With `src` and `tgt` for languages, or with a `prefix` and no languages,
-    the model gets each text as it is.
+    The languages may be left out if the model knows only one pair or was tuned on one, and the
+    model if a public one for the pair will do. With `src` and `tgt` for languages, or with a
+    `prefix` and no languages, the model gets each text as it is.
     """
     name = None if model is None else fspath(model)
     return Translator(

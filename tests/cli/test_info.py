@@ -22,6 +22,7 @@ def test_a_model_has_its_shape_languages_and_parameters(tolka, tmp_path):
     assert (found["from"], found["to"], found["settings"]) == ("en", "de pt-BR", "norm=rms")
     assert found["parameters"] == f"{parameters:,}"
     assert "width=32" in found["shape"]
+    assert f"beam={model.generation.beam} " in found["translation"]
 
 
 def test_a_truncated_model_gets_one_message(tolka, tmp_path):

@@ -4,6 +4,8 @@ import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from unittest.mock import Mock
 
 import deepl
 import pytest
@@ -14,6 +16,7 @@ import tolka
 from tolka.bundle import Bundle
 from tolka.cli import main
 from tolka.server import listening
+from tolka.server.routing import Routes
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +98,13 @@ def test_without_a_model_it_serves_the_cache(models, started, tmp_path, monkeypa
     monkeypatch.setattr("tolka.pretrained.find.cached_models", lambda: cached)
     assert main(["serve", "--threads", "1"]) == 0
     assert started[0].routes.targets == {"en": ["de"], "de": ["en"]}
+
+
+def test_models_tuned_from_one_each_serve_their_own_pair(tmp_path, caplog):
+    caplog.set_level("INFO", "tolka")
+    model = tiny_model(tmp_path / "model", targets=["de", "fr", "ro"])
+    Routes([(tag, replace(model, tuned_pair=("en", tag))) for tag in ("de", "fr")], Mock())
+    assert caplog.messages == ["de: en to de, en to ro", "fr: en to fr"]
 
 
 @pytest.mark.parametrize(("is_local", "key", "warns"), [(1, "", 0), (0, "", 1), (0, "key", 0)])

@@ -27,6 +27,7 @@ from tolka.errors import ConfigError, DataError
 from tolka.pretrained.find import find_model
 from tolka.text import languages
 from tolka.training import start, tuning
+from tolka.translation.pairs import choose_pair
 
 PAIRS = [*zip(SENTENCES[:5], SENTENCES[5:], strict=True), ("Open the ŋ.", "Öffnen Sie das Ä.")]
 QUICK = {"learning_rate": 0.01}
@@ -168,6 +169,23 @@ def test_nothing_but_data_and_a_model_is_needed(checkpoint, tmp_path, capsys):
     assert "3 pairs are held out" in said
     assert "on 27 pairs for 5 epochs" in said
     assert " before, " in said.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("layout", "pair"), [("t5", ("en", "fr")), ("nllb", ("fr", "de"))])
+def test_a_tuned_model_needs_no_languages_named(checkpoint, tmp_path, capsys, layout, pair):
+    tuned = tune(checkpoint(layout), tmp_path, pair, steps=1)
+    assert choose_pair(tuned, None, None) == choose_pair(tuned, pair[0], None) == pair
+    assert choose_pair(tuned, "en", "de") == ("en", "de")
+    assert main(["evaluate", str(tmp_path / "pairs"), f"-m{tuned.folder}", "--beam=1"]) == 0
+    assert main(["info", str(tuned.folder)]) == 0
+    assert " to ".join(pair) in capsys.readouterr().out
+
+
+def test_data_with_several_of_the_models_pairs_has_them_listed(checkpoint, tmp_path):
+    for target in ("de", "fr"):
+        corpus = write_corpus(tmp_path / "pairs", PAIRS, ("en", target))
+    with pytest.raises(ConfigError, match="has en to de, en to fr; choose"):
+        train(corpus, tmp_path / "tuned", init=checkpoint("t5"), source=None, target=None)
 
 
 def test_languages_that_cannot_be_told_are_asked_for(checkpoint, corpus, tmp_path):

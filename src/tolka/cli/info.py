@@ -48,6 +48,8 @@ def _describe(model: "Bundle") -> dict[str, str]:
         if field.name not in _SHOWN_APART and values[field.name] != field.default
     ]
     sizes = dict.fromkeys(f"{len(side):,}" for side in (tokenizer.source, tokenizer.target))
+    translates = any(map(is_language, model.targets))
+    tasks = model.tasks if translates else {"": model.generation, **model.tasks}
     return {
         "folder": str(model.folder),
         "origin": model.origin,
@@ -55,12 +57,14 @@ def _describe(model: "Bundle") -> dict[str, str]:
         "licence": model.licence,
         "from": " ".join(filter(is_language, model.sources)),
         "to": " ".join(filter(is_language, model.targets)),
+        "tuned on": " to ".join(model.tuned_pair),
         "parameters": f"{config.parameter_count:,}",
         "shape": _settings({name: values[name] for name in _SIZES if name in values}),
         "settings": _settings({name: values[name] for name in unusual}),
         "vocabulary": f"{' and '.join(sizes)} tokens",
         "longest text": f"{config.max_length:,} tokens",
-        "generation": "\n".join(_task(prefix, search) for prefix, search in model.tasks.items()),
+        "translation": _task("", model.generation) if translates else "",
+        "generation": "\n".join(_task(prefix, search) for prefix, search in tasks.items()),
         "runs in": "the int8 engine, or PyTorch" if can_run(config) else "PyTorch",
     }
 

@@ -1,7 +1,7 @@
 """Which model serves a pair of languages."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import product
 from typing import TypeVar
@@ -24,15 +24,21 @@ def language_pairs(model: Manifest) -> list[tuple[str, str]]:
 
 
 class Routes:
-    """Each pair goes to the first model that has it. A model left with no pair is not loaded."""
+    """Each pair goes to the first model that has it. A model left with no pair is not loaded.
+
+    A tuned model still has its other pairs, but leaves them to any model that was tuned on them.
+    """
 
     def __init__(
-        self, models: Iterable[tuple[str, Model]], open_model: Callable[[Model], Runtime]
+        self, models: Sequence[tuple[str, Model]], open_model: Callable[[Model], Runtime]
     ) -> None:
         self._runtimes: dict[tuple[str, str], Runtime] = {}
+        tuned = {model.tuned_pair for _, model in models}
         for name, model in models:
             if not (offered := language_pairs(model)):
                 raise ModelError(f"{name} knows no languages; serve a translation model")
+            if model.tuned_pair:
+                offered = [pair for pair in offered if pair not in tuned - {model.tuned_pair}]
             if pairs := [pair for pair in offered if pair not in self._runtimes]:
                 self._runtimes |= dict.fromkeys(pairs, open_model(model))
                 logger.info("%s: %s", name, _list([" to ".join(pair) for pair in pairs]))

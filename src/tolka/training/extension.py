@@ -48,6 +48,8 @@ def extended(
         config = replace(config, target_vocabulary_size=len(tokenizer.target))
     kept = {field.name: getattr(model, field.name) for field in fields(Manifest)}
     kept.update(config=config, tokenizer=tokenizer, sources=sources, targets=targets)
+    is_task = pair == languages.TASK_SIDES
+    kept["tuned_pair"] = () if is_task else (next(iter(sources)), next(iter(targets)))
     manifest = Manifest(**kept)
     return manifest, _Grown(model, manifest)
 

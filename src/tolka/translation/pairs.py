@@ -9,7 +9,7 @@ LISTED = 12
 
 
 def choose_pair(model: Manifest, source: str | None, target: str | None) -> tuple[str, str]:
-    """The pair as the model spells it. A side may be left out if that leaves only one."""
+    """The pair as the model spells it: the only one that fits the sides given, or the tuned one."""
     given = [tag for tag in (source, target) if tag]
     if not any(map(languages.is_language, given)) and (given or not model.pairs):
         return TASK_SIDES
@@ -18,6 +18,7 @@ def choose_pair(model: Manifest, source: str | None, target: str | None) -> tupl
         if tag:
             found = languages.match(tag, dict.fromkeys(pair[side] for pair in pairs))
             pairs = [pair for pair in pairs if pair[side] == found]
+    pairs = [pair for pair in pairs if pair == model.tuned_pair] or pairs
     if len(pairs) == 1:
         return pairs[0]
     if pairs:
