@@ -94,6 +94,15 @@ def test_a_folder_is_translated_into_a_folder_past_a_bad_file(translate, tmp_pat
     assert [path.read_text() for path in output.rglob("*.*")] == ["# bar ubhfr\n"]
 
 
+def test_hidden_files_and_words_lock_files_are_left_out(translate, tmp_path):
+    source, output = tmp_path / "en", tmp_path / "de"
+    source.mkdir()
+    for name in ("notes.txt", "._notes.txt", "~$manual.docx"):
+        (source / name).write_text("one house\n")
+    assert translate(source, "-o", output)[0] == 0
+    assert [path.name for path in output.iterdir()] == ["notes.txt"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [

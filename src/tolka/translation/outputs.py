@@ -16,6 +16,8 @@ from tolka.files import staged
 
 logger = logging.getLogger("tolka")
 
+_HIDDEN = (".", "~$")  # Word keeps a hidden ~$name.docx beside a document that is open
+
 
 def plan_folder(inputs: Sequence[Path], folder: Path, format: str | None) -> dict[Path, Path]:
     """The input for each file to be written in `folder`. A folder's layout is kept."""
@@ -42,7 +44,7 @@ def _files_in(folder: Path, outputs: Path, format: str | None) -> list[Path]:
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
         and inside not in path.resolve().parents
     ]
     known = [path for path in files if format or format_of(path)]
