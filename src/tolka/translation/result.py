@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tolka.text.edits import Edit, Link, Rewrite
+from tolka.text.joints import Quotation, space_between
 from tolka.text.segmenters import Span
-from tolka.text.sentences import needs_space
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,18 @@ def join(source: str, spans: Sequence[Span], parts: Sequence[Translation]) -> Tr
         return parts[0]
     pieces, places, alignment, warnings = [""], [], [], []
     read = written = 0
-    line = 1
+    line, quotation = 1, Quotation()
     for (start, end), part in zip(spans, parts, strict=True):
-        gap = source[read:start]
+        gap = space_between(
+            source[read:start], source[max(read - 2, 0) : read], pieces[-1], part.text
+        )
         line += gap.count("\n")
-        if not gap and needs_space(pieces[-1], part.text):  # Chinese had none between them
-            gap = " "
-        pieces += [gap, part.text]
+        pieces += [gap, part.text + quotation.missing_mark(source[start:end], part.text)]
         written += len(gap)
         places.append((written, written + len(part.text)))
         alignment += [link.shifted(start, written) for link in part.alignment]
         warnings += [replace(warning, line=line) for warning in part.warnings]
-        read, written = end, written + len(part.text)
+        read, written = end, written + len(pieces[-1])
     text = "".join(pieces) + source[read:]
     score = sum((part.score for part in parts), 0.0)
 
