@@ -35,6 +35,8 @@ def test_another_digit_is_a_change(amount, style, digit, place):
     ("source", "output", "target"),
     [
         ("at 5 p.m.", "um 17 Uhr", "de"),
+        ("9 a.m. to 9 p.m.", "9 bis 21 Uhr", "de"),
+        ("at 12 a.m.", "um 0 Uhr", "de"),
         ("at 5:30pm", "à 17 h 30", "fr"),
         ("at 10:00", "um 10 Uhr", "de"),
         ("on 03/04/2020", "am 4.3.2020", "de"),
@@ -63,6 +65,8 @@ def test_the_target_language_s_way_is_no_change(source, output, target):
         ("Take 3 pills", "Nehmen Sie Pillen"),
         ("Take 3 pills", "Nehmen Sie vier Pillen"),
         ("Take 5 pills", "Nehmen Sie 17 Pillen"),
+        ("From 9 a.m. to 5 p.m.", "Von 21 Uhr bis 17 Uhr"),
+        ("at 7:30 AM", "um 19:30 Uhr"),
         ("1.5 mg", "15 mg"),
         ("1.5 million", "15 Millionen"),
         ("1,000 men", "100 Männer"),

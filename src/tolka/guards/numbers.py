@@ -112,10 +112,16 @@ def _same_in_context(value: str, both: str) -> Iterator[str]:
     """The other ways to write an hour or a decade."""
     if not value.isdigit() or len(value) > 4:
         return
-    if int(value) <= 24 and _HALF_DAY.search(both):
+    if int(value) <= 24 and _HALF_DAY.search(both) and not _is_morning(int(value) % 12, both):
         yield str((int(value) + 12) % 24)
     if value.endswith("0") and re.search(rf"\d0(?:{_DECADE.pattern})|années|anii|años", both):
         yield from (value[2:], f"19{value}", f"20{value}")
+
+
+def _is_morning(hour: int, text: str) -> bool:
+    """Whether the text has this hour only as a.m."""
+    halves = re.findall(rf"(?<![\d:.])0?{hour}(?:[:.]\d\d)? ?([ap])\.?m\b", text.lower())
+    return set(halves) == {"a"}
 
 
 def _figures(value: str) -> str:

@@ -190,7 +190,7 @@ class Keeper:
 
     def _conclude(self) -> None:
         progress = self.progress
-        text = f"finished after {progress.step:,} steps: the model is in {self.folder.path}"
+        text = f"finished at step {progress.step:,}: the model is in {self.folder.path}"
         if self.validator and progress.best_score is not None:
             metric, score = self.validator.metric, progress.best_score
             if progress.best_weights == STARTING_WEIGHTS:
