@@ -45,7 +45,7 @@ def test_presets_that_were_not_trained_alike_are_said_to_be(compare, tmp_path):
 
 def test_the_data_is_prepared_before_any_clock_starts(compare):
     said = compare("tiny", budget="--minutes=0.001").err
-    assert said.index("finished after 1 step") < said.index("tiny: training for 0.001 minutes")
+    assert said.index("finished at step 1") < said.index("tiny: training for 0.001 minutes")
 
 
 @pytest.mark.parametrize(
