@@ -36,6 +36,7 @@ def test_another_digit_is_a_change(amount, style, digit, place):
     [
         ("at 5 p.m.", "um 17 Uhr", "de"),
         ("9 a.m. to 9 p.m.", "9 bis 21 Uhr", "de"),
+        ("at 20:00 at the station", "um 8 am Bahnhof", "de"),
         ("at 12 a.m.", "um 0 Uhr", "de"),
         ("at 5:30pm", "à 17 h 30", "fr"),
         ("at 10:00", "um 10 Uhr", "de"),
@@ -73,6 +74,8 @@ def test_the_target_language_s_way_is_no_change(source, output, target):
         ("in 1990", "im Jahr 90"),
         ("Long ago", "Im Jahr 1874"),
         ("Many men", "2.600 Männer"),
+        ("The drilling is 5 feet from the work", "Die Bohrung ist 5000 Fuß vom Werk"),
+        ("5 miles, or 2 milligrams", "5000 Meilen oder 2 Milligramm"),
     ],
 )
 def test_a_number_that_is_lost_changed_or_invented_is_a_change(source, output):
@@ -89,6 +92,13 @@ def test_a_number_that_is_lost_changed_or_invented_is_a_change(source, output):
         ("zh", "1亿2,000万人", "120 million people", "12 million people"),
         ("zh", "3千5百万", "35 million", "3.5 million"),
         ("zh", "1.2万亿", "1.2 trillion", "12 trillion"),
+        ("zh", "150 万人", "1.5 million people", "15 million people"),
+        ("zh", "1 亿 2 千万人", "120 million people", "12 million people"),
+        ("zh", "20多万人", "over 200,000 people", "over 20,000 people"),
+        ("zh", "3到5万人", "30,000 to 50,000 people", "30,000 to 60,000 people"),
+        ("zh", "1,234.5万元", "12.345 million yuan", "1.2345 million yuan"),
+        ("ko", "아이폰 15만 지원합니다", "only iPhone 15", "only iPhone 14"),
+        ("ko", "10만 20대", "100,000 in their 20s", "10,000 in their 20s"),
         ("zh", "两千五百元", "2,500 yuan", "2,600 yuan"),
         ("zh", "三萬五千", "35,000", "3,500"),
         ("zh", "1000日元", "a thousand yen", "1,100 yen"),
@@ -107,9 +117,17 @@ def test_numbers_in_myriads_are_compared_by_value(language, written, right, wron
     assert is_changed(wrong, written, language)
 
 
+def test_beside_unknown_words_of_scale_myriads_are_compared_by_their_figures():
+    assert not is_changed("300万", "3 миллиона", "ru", "zh")
+    assert is_changed("300万", "4 миллиона", "ru", "zh")
+
+
 def test_a_month_s_number_may_become_its_name():
     assert not is_changed("6月3日", "am 3. Juni", "de", "zh")
     assert is_changed("6月3日", "on July 3", "en", "zh")
+    assert not is_changed("9月3日和5月4日", "Sept. 3 and May 4", "en", "zh")
+    assert is_changed("3月5日", "The market opens on the 5th", "en", "zh")
+    assert is_changed("5月", "You may go", "en", "zh")
     assert is_changed("6个月", "in June", "en", "zh")
 
 
@@ -144,6 +162,10 @@ def test_another_currency_is_a_change(source, output, hidden):
         ("-5 degrees", "5 Minusgrade", []),
         ("-5 degrees", "5 Grad unter Null", []),
         ("a change of -5%", "ein Rückgang um 5 %", []),
+        ("Now -20% on shoes", "Jetzt 20% Rabatt auf Schuhe", []),
+        ("Shares fell by -3%", "Die Aktien fielen um 3%", []),
+        ("It sank to -3", "Es sank auf 3", ["-3"]),
+        ("-$5", "-US$5", []),
         ("pages 5-10, or 15 -20", "Seiten 5 bis 10 oder 15 bis 20", []),
         ("5 km -10 km", "5 km bis 10 km", []),
         ("a top-10 hit - 5 times", "ein Hit der Top 10, 5 Mal", []),

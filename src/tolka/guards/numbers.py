@@ -30,13 +30,20 @@ _ROMAN = re.compile(r"\b([IVXL]{2,8}|[VX])(?:e|ème)?\b")
 _DECADE = re.compile(r"['’]?s\b|-?er|年代")
 _INDIAN_SCALE = re.compile("lakh|crore")  # these group digits by other powers
 _MILLIONS = re.compile(
-    r" ?(?:[mbr]illi|milio|millon|m\b|bn\b|k\b|mio|mrd|thousand|tausend|mi[il])", re.I
+    r"(?:[mb]|tr)il(?:l?i[oaó]|l[oó]n|h|j)|thousand|tausend|duizend|mila\b"
+    r"|(?<![a-z])(?:mio|mrd|ml[nd]|mds?|bn|mil|mille|milliers|mii)\b|\d ?[mk]\b",
+    re.IGNORECASE,
 )
+# Those whose words of scale are known. Beside any other, myriads are compared by their figures.
+_SCALED_LANGUAGES = {"de", "en", "es", "fr", "it", "ja", "ko", "nl", "pt", "ro", "zh"}
 _HAN_VARIANTS = str.maketrans("两兩萬億〇", "二二万亿零")
 _HAN_DIGITS = str.maketrans("0123456789", "零一二三四五六七八九")
 _MONTH_SIGN = re.compile(" ?[月월]")
 _HALF_PAST = re.compile(" ?(?:[点點時时]半|시 ?반)")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = re.compile(  # a group for each
+    r"\b(?!may)(?i:(jan(?:uary)?)|(feb(?:ruary)?)|(mar(?:ch)?)|(apr(?:il)?)|(may)|(june?)|(july?)"
+    r"|(aug(?:ust)?)|(sep(?:t|tember)?)|(oct(?:ober)?)|(nov(?:ember)?)|(dec(?:ember)?))\b"
+)
 MOST_DIGITS = 12  # of a number that is looked for in words
 
 
@@ -53,16 +60,28 @@ class Changes(NamedTuple):
 
 
 def compare_numbers(source: str, output: str, languages: tuple[str, str]) -> Changes:
-    both = f"{source} {output}"
+    both = " ".join(map(_context, (source, output), languages))
     if _DIGITS.findall(source) == _DIGITS.findall(output) and not myriads.MYRIAD.search(both):
         return Changes([], [])
     given, written = _numbers(source), _numbers(output)
-    lost = _unmatched(given, written, both)
-    new = _unmatched(written, given, both)
+    any_scale = _has_unknown_scale(both, languages)
+    lost = _unmatched(given, written, both, any_scale)
+    new = _unmatched(written, given, both, any_scale)
     lost = [number for number in lost if not _is_spelt(number, output, languages[1])]
     new = [number for number in new if lost or not _is_round(number)]
     new = [number for number in new if not _is_spelt(number, source, languages[0])]
     return Changes([number.span for number in lost], [number.span for number in new])
+
+
+def _context(text: str, language: str) -> str:
+    """The words that tell how numbers are meant. German's "8 am Abend" is no morning."""
+    return re.sub(r"\bam\b", "", text) if language == "de" else text
+
+
+def _has_unknown_scale(both: str, languages: tuple[str, str]) -> bool:
+    if _INDIAN_SCALE.search(both) or myriads.RANGE.search(both):
+        return True
+    return bool(myriads.MYRIAD.search(both)) and not _SCALED_LANGUAGES.issuperset(languages)
 
 
 def _numbers(text: str) -> list[Number]:
@@ -71,7 +90,9 @@ def _numbers(text: str) -> list[Number]:
 
 def _read(found: re.Match[str]) -> Number:
     if found["myriads"]:
-        return Number(found.span(), frozenset([myriads.value_of(found[0])]), ())
+        return Number(
+            found.span(), frozenset([myriads.value_of(found[0])]), myriads.parts_of(found[0])
+        )
     text = "".join(str(unicodedata.decimal(char, char)) for char in found[0])
     parts = tuple(map(_integer, re.split(r"\D", text)))
     values = {_integer(text)} if text.isdigit() or _GROUPED.fullmatch(text) else set()
@@ -93,14 +114,18 @@ def _integer(digits: str) -> str:
     return re.sub(r"\D", "", digits).lstrip("0") or "0"
 
 
-def _unmatched(numbers: list[Number], others: list[Number], both: str) -> list[Number]:
+def _unmatched(
+    numbers: list[Number], others: list[Number], both: str, any_scale: bool
+) -> list[Number]:
     known = {value for other in others for value in (*other.values, *other.parts)}
     unmatched = [number for number in numbers if not _is_among(number, known)]
     if unmatched:
         known |= {other for value in known for other in _same_in_context(value, both)}
-    if _INDIAN_SCALE.search(both) or _MILLIONS.search(both):
+    if any_scale:
         figures = set(map(_figures, known))
-        unmatched = [n for n in unmatched if not _is_rescaled(n, figures, known, both)]
+        unmatched = [n for n in unmatched if figures.isdisjoint(map(_figures, n.values))]
+    elif _MILLIONS.search(both):
+        unmatched = [number for number in unmatched if not _is_rescaled(number, known)]
     return [number for number in unmatched if not _is_among(number, known)]
 
 
@@ -128,10 +153,8 @@ def _figures(value: str) -> str:
     return value.replace(".", "").strip("0")
 
 
-def _is_rescaled(number: Number, figures: set[str], known: set[str], both: str) -> bool:
+def _is_rescaled(number: Number, known: set[str]) -> bool:
     """Whether 1.5 million became 1,500,000 or 150万. But 1.5 million is not 15 Millionen."""
-    if _INDIAN_SCALE.search(both):
-        return not figures.isdisjoint(map(_figures, number.values))
     return any(
         _figures(value) == _figures(other)
         and abs(len(value.partition(".")[0]) - len(other.partition(".")[0])) in (3, 6, 9, 12)
@@ -149,10 +172,11 @@ def _is_round(number: Number) -> bool:
 def _is_spelt(number: Number, text: str, language: str) -> bool:
     if not number.values.isdisjoint(map(_roman, _ROMAN.findall(text))):
         return True
-    text = _bare(text)
     if number.is_month and language not in ("zh", "ja", "ko"):
         # Only the English names are known, so in other languages any word may be the month's.
-        return language != "en" or bool(re.search(rf"\b{_MONTHS[int(number.parts[0]) - 1]}", text))
+        named = {str(month.lastindex) for month in _MONTH.finditer(text)}
+        return language != "en" or number.parts[0] in named
+    text = _bare(text)
     return any(
         spelling.search(text)
         for value in {*number.values, *number.parts[:1]}

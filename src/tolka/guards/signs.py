@@ -8,19 +8,31 @@ import re
 from tolka.guards.numbers import Changes
 
 # What may be written in place of the sign. A language that is not listed is not checked.
-_IN_WORDS = {
-    "de": "minus|negativ|unter|frost|kälte|weniger|verl[oiu]|defizit|rückg|zurück|sank|gesunken",
-    "en": "minus|negative|below|under|zero|frost|less|los[est]|deficit|down|decl|decr",
-    "es": "menos|negativ|bajo|cero|p[eé]rd|déficit|caída|desc|dismin",
-    "fr": "moins|négati|sous|zéro|per[td]|déficit|baiss|recul|dimin",
-    "it": "meno|negativ|sotto|zero|per[sd]|deficit|cal[oa]|dimin",
-    "nl": r"min\b|minus|minder|negatie|onder|vorst|verl[io]|tekort|daling|gedaald",
-    "pt": "menos|negativ|abaixo|zero|perd|d[eé]fic|queda|dimin",
-    "ro": r"minus|negativ|sub\b|zero|pierd|deficit|scă[dz]",
+_BELOW_ZERO = {
+    "de": "minus|negativ|unter|frost|kälte|weniger|verl[oiu]|defizit",
+    "en": "minus|negative|below|under|zero|frost|less|los[est]|deficit",
+    "es": "menos|negativ|bajo|cero|p[eé]rd|déficit",
+    "fr": "moins|négati|sous|zéro|per[td]|déficit",
+    "it": "meno|negativ|sotto|zero|per[sd]|deficit",
+    "nl": r"min\b|minus|minder|negatie|onder|vorst|verl[io]|tekort",
+    "pt": "menos|negativ|abaixo|zero|perd|d[eé]fic",
+    "ro": r"minus|negativ|sub\b|zero|pierd|deficit",
+}
+# A fall or a discount, unless it is a fall *to* a number, which keeps its sign.
+_LOWER_BY = {
+    "de": r"rück|zurück|s[aie]nk|ges[eu]nk|fiel|f[aä]ll|gefallen|rabatt|nachlass|reduz|spar",
+    "en": r"down|decl|decr|f[ae]ll|drop|off\b|discount|reduc|sav[ei]",
+    "es": "ca[ií]d|cay|baj|desc|dismin|rebaj|reduc|ahorr",
+    "fr": "baiss|recul|dimin|chut|r[eé]du|remise|rabais|économis",
+    "it": "cal[oa]|dimin|sces|scont|rid[ou]|risparm",
+    "nl": "daal|dal[ei]|gedaald|korting|verla|bespa",
+    "pt": "queda|cai|dimin|desc|redu|poup",
+    "ro": "scă[dz]|redu|economis",
 }
 _AMOUNT = r"[$€£¥₹]?(?P<digits>\d++(?:[.,]\d++)*+)"
 _NEGATIVE = re.compile(rf"(?<![^\s(])[-−]{_AMOUNT}")
-_NUMBER = re.compile(rf"(?P<sign>[-−‐-―][ \xa0\u202f]?)?{_AMOUNT}")
+_NUMBER = re.compile(rf"(?P<sign>[-−‐-―]\s?(?:[A-Z]{{1,3}}\s?)?)?{_AMOUNT}")  # as in -US$5
+_TO = re.compile(r"\b(?:auf|bis|to|a|al|hasta|à|naar|tot|para|até|la) \D?\d", re.IGNORECASE)
 # A hyphen with a stray space before it: 5 -10, 9am -5pm, COVID -19; and 5 km -10 km.
 _JOINED = re.compile(r"(?:\d[^\s,;]*|[A-Z]{2})\s+$")
 _UNIT_BEFORE = re.compile(r"\d\s(\S+\s)$")
@@ -32,8 +44,9 @@ def compare_signs(source: str, output: str, language: str) -> Changes:
     """A number that lost its sign counts as lost with it, so that a retry hides both."""
     changes = Changes([], [])
     negatives = [found for found in _NEGATIVE.finditer(source) if not _is_hyphen(found)]
-    words = _IN_WORDS.get(language)
-    if not (negatives and words) or re.search(rf"\b(?:{words})", output, re.IGNORECASE):
+    if not negatives or language not in _BELOW_ZERO or _has(_BELOW_ZERO[language], output):
+        return changes
+    if _has(_LOWER_BY[language], output) and not _TO.search(output):
         return changes
     written = list(_NUMBER.finditer(output))
     for negative in negatives:
@@ -42,6 +55,10 @@ def compare_signs(source: str, output: str, language: str) -> Changes:
             changes.lost.append(negative.span())
             changes.invented.append(same[0].span())
     return changes
+
+
+def _has(words: str, text: str) -> bool:
+    return bool(re.search(rf"\b(?:{words})", text, re.IGNORECASE))
 
 
 def _is_hyphen(found: re.Match[str]) -> bool:
