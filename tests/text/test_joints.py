@@ -1,5 +1,6 @@
 import pytest
 
+from tolka.text.joints import Quotation
 from tolka.text.sentences import find_sentences
 from tolka.translation.result import Translation, join
 
@@ -42,3 +43,16 @@ def test_a_quotation_that_was_opened_is_closed(parts, whole):
 
 def test_a_quotation_that_the_source_leaves_open_stays_open():
     assert joined('"Stop. It is fine.', "„Halt.", "Es geht.") == "„Halt. Es geht."
+
+
+@pytest.mark.parametrize(
+    ("sources", "parts"),
+    [
+        (['"Stop.', 'Go," he said.', 'Click "OK"'], ["Halt.", 'Geh", sagte er.', "Klicke OK"]),
+        (['"Stop.', 'Go," he said.', 'Then: "Go."'], ["„Halt.", "Geh, sagte er.", "Dann: Geh."]),
+        (['This is 13".', 'That is 15"'], ['Dieser hat 13".', "Jener hat 15 Zoll"]),
+        (["Er sagte »ja«.", "Sie sagte: »Nein.«"], ["He said »yes«.", "She said: No."]),
+    ],
+)
+def test_no_mark_is_added_outside_a_quotation(sources, parts):
+    assert not any(map(Quotation().missing_mark, sources, parts))

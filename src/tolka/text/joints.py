@@ -7,6 +7,7 @@ from tolka.text.sentences import needs_space
 _WIDE_STOP = re.compile("[。！？，；：][”’」』）]?$")
 _CLOSER_OF = {'"': '"', "“": "”", "„": "“", "«": "»", "「": "」", "『": "』"}
 _QUOTE = re.compile('["“”„«»「」『』]')
+_OPENER = re.compile(rf"(?<![^\s(:：，])[{''.join(_CLOSER_OF)}](?=\s?[\w¿¡])")
 
 
 def space_between(gap: str, source_before: str, before: str, after: str) -> str:
@@ -22,18 +23,14 @@ class Quotation:
     """A model that sees only the last sentence of a quotation often leaves out its closing mark."""
 
     def __init__(self) -> None:
-        self._open: list[str] = []
+        self._closer = ""  # of a quotation that is open in both the source and the translation
 
     def missing_mark(self, source: str, translation: str) -> str:
-        """Call it for each sentence in turn."""
-        marks = _QUOTE.findall(translation)
-        for mark in marks:
-            if self._open and mark in (_CLOSER_OF[self._open[-1]], '"', "”"):
-                self._open.pop()
-            elif mark in _CLOSER_OF:
-                self._open.append(mark)
-        if not _QUOTE.match(source[-1:]):
+        """Call it for each sentence in turn. Only the plainest case is mended."""
+        counts = len(_QUOTE.findall(source)), len(_QUOTE.findall(translation))
+        if counts == (0, 0):
             return ""
-        unclosed, self._open = self._open, []
-        is_lost = unclosed and len(marks) < len(_QUOTE.findall(source))
-        return _CLOSER_OF[unclosed[-1]] if is_lost else ""
+        closer, self._closer = self._closer, ""
+        if counts == (1, 1) and _OPENER.search(source) and (opener := _OPENER.search(translation)):
+            self._closer = _CLOSER_OF[opener[0]]
+        return closer if counts == (1, 0) and _QUOTE.match(source[-1]) else ""
