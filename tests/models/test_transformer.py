@@ -10,6 +10,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from tolka.models.layout import pack
 from tolka.models.loading import build
+from tolka.models.positions import Bucketed
+from tolka.models.scope import Scope
 from tolka.training.presets import preset_recipe
 
 SOURCES = [[4, 9, 2, 7, 1], [3], [8, 8, 5]]
@@ -82,3 +84,11 @@ def test_it_has_about_as_many_parameters_as_table_3_says(preset, millions):
         model = build(preset_recipe(preset).model(37_000))
     count = sum(parameter.numel() for parameter in model.parameters())
     assert count == pytest.approx(millions * 1e6, rel=0.03)
+
+
+def test_the_gradient_of_bucketed_positions_is_whole_in_bfloat16():
+    positions = Bucketed(preset_recipe("tiny").model(100), causal=False).bfloat16()
+    tokens, layout = pack([[3] * 32] * 32, CPU)
+    _, scope = positions(tokens.bfloat16(), Scope(layout, layout))
+    scope.bias.sum().backward()
+    assert positions.weight.grad[0].tolist() == [32 * 32] * 4  # each token sees itself once

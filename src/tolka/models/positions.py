@@ -59,7 +59,8 @@ class Bucketed(Positions):
     def forward(self, x: Tensor, scope: Scope) -> tuple[Tensor, Scope]:
         # Offset 0 is in the middle. Padding may fall one short of the table, and is masked anyway.
         buckets = self.buckets[scope.offsets + len(self.buckets) // 2]
-        bias = nn.functional.embedding(buckets, self.weight).permute(0, 3, 1, 2)
+        # A bucket's gradient sums thousands of terms, and in bfloat16 such a sum stops growing.
+        bias = nn.functional.embedding(buckets, self.weight.float()).to(x.dtype).permute(0, 3, 1, 2)
         return x, replace(scope, bias=bias.contiguous())
 
 
