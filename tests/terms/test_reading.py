@@ -36,7 +36,7 @@ def test_an_empty_cell_among_several_languages_is_no_term(tmp_path, header):
     assert read(tmp_path, f"{header}\n{rows.replace(',', separator)}") == [("Haus",), ("Acme",)]
 
 
-@pytest.mark.parametrize("label", ["ID", "No.", "Note", "pos", "en notes"])
+@pytest.mark.parametrize("label", ["ID", "No.", "Note", "OK", "pos", "en notes"])
 def test_a_column_that_is_no_language_leaves_an_empty_cell_its_meaning(tmp_path, label):
     assert read(tmp_path, f"{label},en,de\n1,house,Haus\n2,Acme,\n") == [("Haus",), ("Acme",)]
 

@@ -52,9 +52,15 @@ def _is_multilingual(lines: list[str], path: Path, source: str, target: str) -> 
         labels = [label.strip(' "') for label in re.split("[\t;,|]", line)]
         if columns := find_columns(labels, source, target, f"{path}, line {number}"):
             others = (label for at, label in enumerate(labels) if at not in columns[:2])
-            named = [label for label in others if label.lower() not in _ROW_NUMBERS]
+            named = [label for label in others if not _only_looks_like_a_tag(label)]
             return names_languages([source, *named], target, target)
     return False
+
+
+def _only_looks_like_a_tag(label: str) -> bool:
+    from langcodes import tag_is_valid
+
+    return label.lower() in _ROW_NUMBERS or (len(label) == 2 and not tag_is_valid(label))
 
 
 def _checked(rows: Iterator[Pair], path: Path) -> Iterator[tuple[str, str]]:
