@@ -6,8 +6,9 @@ PYTHON is that of an environment with `pip install eole==0.6.4 aiohttp`. The two
 take turns, each turn in a new process, with the same shape, vocabulary, batch size, dropout and
 label smoothing. Padding is not counted, nor are start-up and the first steps.
 
-Eole is given text that is already cut into pieces, Adam (which costs less than our Muon), no
-dropout in attention, no attention statistics, and the fastest of the settings in `EOLE_TRIALS`.
+Eole is given text that is already cut into pieces, Adam and sinusoids (which cost less than our
+Muon and bucketed positions), no dropout in attention, no attention statistics, and the fastest of
+the settings in `EOLE_TRIALS`.
 """
 
 import argparse

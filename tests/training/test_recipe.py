@@ -57,6 +57,8 @@ def test_the_small_recipes_are_in_steps_and_train(name, dev, tmp_path):
 def test_consistency_is_refused_where_two_passes_cannot_be_compared():
     with pytest.raises(ConfigError, match="set consistency=0"):
         preset_recipe("non-autoregressive").changed({"consistency": 1})
+    with pytest.raises(ConfigError, match="no dropout"):
+        preset_recipe("tiny").changed({"consistency": 1, "dropout": 0})
 
 
 def test_the_linear_schedule_warms_up_holds_and_falls():

@@ -193,14 +193,10 @@ def _generation(model: Manifest) -> Settings:
 
 
 def _default_target(model: Manifest) -> Cue:
-    """The language that the model writes unless it is told another, if it has one.
-
-    A multilingual checkpoint lists the same languages on both sides, and prefers none. Tuning moves
-    its pair to the front, so that the two sides begin differently.
-    """
-    source, target = next(iter(model.sources), ""), next(iter(model.targets), "")
-    has_default = source != target or len(model.targets) == 1
-    return model.targets.get(target, Cue()) if has_default else Cue()
+    """The language that the model writes unless it is told another, if it has one."""
+    if model.tuned_pair:
+        return model.targets[model.tuned_pair[1]]
+    return next(iter(model.targets.values())) if len(model.targets) == 1 else Cue()
 
 
 def _search(search: Generation) -> Settings:

@@ -107,6 +107,8 @@ class Recipe:
         config = recipe.model(recipe.vocabulary_size)  # refuses an impossible shape before any work
         if recipe.consistency and not config.is_autoregressive:
             raise ConfigError("two passes of this model mask different tokens; set consistency=0")
+        if recipe.consistency and not recipe.dropout:
+            raise ConfigError("with no dropout two passes are the same; set consistency=0")
         return recipe
 
     def model(self, vocabulary_size: int) -> ModelConfig:

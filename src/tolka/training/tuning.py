@@ -64,8 +64,8 @@ def languages_of(
         if not (fitting or source or target) and _has_pair(data, *TASK_SIDES, encoding):
             return TASK_SIDES
         if len(fitting) > 1:
-            listed = ", ".join(map(" to ".join, fitting))
-            raise ConfigError(f"{data} has {listed}; choose with --from and --to")
+            listed = ", or ".join(map(" to ".join, fitting))
+            raise ConfigError(f"{data} could be {listed}; choose with --from and --to")
         pairs = fitting or pairs[:1]  # if none fits, the reader will say what the data has
     if len(pairs) != 1:
         raise ConfigError(f"name the languages of {data}, as in --from en --to de")

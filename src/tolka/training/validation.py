@@ -14,7 +14,7 @@ from tolka.engine.decoder import EngineDecoder, can_run
 from tolka.engine.packing import pack
 from tolka.errors import DataError
 from tolka.models.loading import decoder_for
-from tolka.search.beam import BeamSearch
+from tolka.search.greedy import GreedySearch
 from tolka.search.scheduler import Scheduler
 from tolka.search.task import Task, longest_translation
 from tolka.training.arrays import Encoder, Example, Overlong
@@ -100,7 +100,7 @@ class Validator:
         searches = []
         for source in (source.tolist() for source, _ in examples):
             cap = min(generation.max_length or longest_translation(source), self._config.max_length)
-            searches.append(BeamSearch(Task(source, generation, cap)))
+            searches.append(GreedySearch(Task(source, generation, cap)))
         decode = self._direction.tokenizer.target.decode
         return [decode(hypotheses[0].tokens) for hypotheses in scheduler.run(searches)]
 
