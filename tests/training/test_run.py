@@ -251,7 +251,7 @@ def test_overlong_pairs_and_overlap_with_dev_are_warned_of(tmp_path, dev, notice
         ({"settings": {"lora_rank": 4}}, "--init"),
         ({"settings": {"width": 4_000_000}}, "GB of memory"),
         ({"preset": "huge"}, "use one of tiny"),
-        ({"precision": "float16"}, "use float32 or bfloat16"),
+        ({"precision": "float16"}, "use float32, bfloat16 or int8"),
         ({"target": "EN"}, "both en"),
         ({"prefix": "say: "}, "--from src --to tgt"),
         ({"minutes": 1}, "exactly one of"),

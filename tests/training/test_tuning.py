@@ -184,7 +184,7 @@ def test_a_tuned_model_needs_no_languages_named(checkpoint, tmp_path, capsys, la
 def test_data_with_several_of_the_models_pairs_has_them_listed(checkpoint, tmp_path):
     for target in ("de", "fr"):
         corpus = write_corpus(tmp_path / "pairs", PAIRS, ("en", target))
-    with pytest.raises(ConfigError, match="has en to de, en to fr; choose"):
+    with pytest.raises(ConfigError, match="could be en to de, or en to fr; choose"):
         train(corpus, tmp_path / "tuned", init=checkpoint("t5"), source=None, target=None)
 
 
