@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import torch
 from torch import distributed
+from torch.distributed import PrefixStore, rendezvous  # type: ignore[attr-defined]
 
 from tolka.errors import TrainingError
 
@@ -48,8 +49,13 @@ def joined(device: torch.device) -> Iterator[Workers]:
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, timeout=_PATIENCE)
-    workers = Workers(device, distributed.get_rank(), distributed.get_world_size())
+    store, rank, count = next(rendezvous("env://", timeout=_PATIENCE))
+    # torchrun's store outlives a restart, and still holds the addresses of the dead workers.
+    store = PrefixStore(f"attempt-{_attempt()}", store)
+    distributed.init_process_group(
+        backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE
+    )
+    workers = Workers(device, rank, count)
     log = logging.getLogger("tolka")
     level = log.level
     log.setLevel(level if workers.is_leader else logging.ERROR)
@@ -58,3 +64,9 @@ def joined(device: torch.device) -> Iterator[Workers]:
     finally:
         log.setLevel(level)
         distributed.destroy_process_group()
+
+
+def _attempt() -> str:
+    """Machines count their restarts apart, so only on one do all workers agree on the number."""
+    on_one_machine = os.environ.get("GROUP_WORLD_SIZE") == "1"
+    return os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") if on_one_machine else "0"
