@@ -7,6 +7,7 @@ import sys
 from contextlib import redirect_stderr
 from pathlib import Path
 
+import torch
 from training_runs import before_call
 
 from tolka.cli import main
@@ -14,6 +15,7 @@ from tolka.training.batches import Batches
 from tolka.training.learner import Learner
 from tolka.training.step import Stepper
 from tolka.training.validation import Validator
+from tolka.training.workers import joined
 
 MOMENTS = {
     "renaming": (Path, "replace"),
@@ -42,11 +44,27 @@ def out_of_space(arguments, log, step):
     command(arguments, log)
 
 
-def worker(arguments, log, rank, port, killed_at=0):
-    """One of two processes, with the environment that torchrun gives. It logs what it writes."""
+def _become_one_of_two(rank, port):
     os.environ.update(
         RANK=str(rank), WORLD_SIZE="2", MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port)
     )
+
+
+def restarted(rank, port, attempt):
+    """Meet the other worker through a store that outlives both, as under torchrun."""
+    _become_one_of_two(rank, port)
+    os.environ.update(
+        GROUP_WORLD_SIZE="1",
+        TORCHELASTIC_USE_AGENT_STORE="True",
+        TORCHELASTIC_RESTART_COUNT=str(attempt),
+    )
+    with joined(torch.device("cpu")) as workers:
+        workers.highest(0)
+
+
+def worker(arguments, log, rank, port, killed_at=0):
+    """One of two processes, with the environment that torchrun gives. It logs what it writes."""
+    _become_one_of_two(rank, port)
     output = str(arguments[arguments.index("-o") + 1])
 
     def note_writing(event, details):

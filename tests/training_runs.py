@@ -56,8 +56,8 @@ def start_process(function, *arguments):
     return process
 
 
-def exit_status(process):
-    process.join(300)
+def exit_status(process, seconds=300):
+    process.join(seconds)
     process.kill()
     return process.exitcode
 

@@ -75,28 +75,10 @@ def test_a_killed_worker_resumes(exact, shared_run, tmp_path):
 
 def test_restarted_workers_do_not_meet_at_the_addresses_of_the_dead():
     store = TCPStore("127.0.0.1", 0, is_master=True)  # outlives the workers, as torchrun's does
-    meet = (
-        "from tolka.training.workers import *\nwith joined(torch.device('cpu')) as w: w.highest(0)"
-    )
     keys = []
-    for attempt in "01":
-        environment = os.environ | {
-            "MASTER_ADDR": "127.0.0.1",
-            "MASTER_PORT": str(store.port),
-            "WORLD_SIZE": "2",
-            "GROUP_WORLD_SIZE": "1",
-            "TORCHELASTIC_USE_AGENT_STORE": "True",
-            "TORCHELASTIC_RESTART_COUNT": attempt,
-        }
-        pair = [
-            subprocess.Popen([sys.executable, "-c", meet], env=environment | {"RANK": rank})
-            for rank in "01"
-        ]
-        try:
-            assert [worker.wait(timeout=120) for worker in pair] == [0, 0]
-        finally:
-            for worker in pair:
-                worker.kill()
+    for attempt in (0, 1):
+        pair = [start_process(mishaps.restarted, rank, store.port, attempt) for rank in (0, 1)]
+        assert [exit_status(worker, seconds=120) for worker in pair] == [0, 0]
         keys.append(store.num_keys())
     assert keys[1] == keys[0] + 2  # a new address for each worker
 
