@@ -10,8 +10,9 @@ from sentencepiece import SentencePieceTrainer
 
 from tolka.pretrained.find import find_model
 from tolka.store.bundle import Bundle, LanguageTag, Manifest, write_bundle
-from tolka.store.config import Generation, TransformerConfig
+from tolka.store.config import TransformerConfig
 from tolka.store.files import cache_folder, staged
+from tolka.store.generation import Generation
 from tolka.store.position_tables import sinusoids
 from tolka.text.tokenizer import Tokenizer, Vocabulary
 

@@ -6,7 +6,7 @@ from itertools import accumulate, count
 
 from tolka.search.decoder import Answer
 from tolka.search.protocol import SearchInput
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 
 START, END, TOKENS = 0, 1, range(4)
 

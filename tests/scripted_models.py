@@ -6,7 +6,7 @@ from tiny_models import SENTENCES, sentencepiece_model, tiny_config, tiny_tokeni
 
 from tolka.search.decoder import Answer
 from tolka.store.bundle import LanguageTag, Manifest
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 from tolka.text.tokenizer import Tokenizer
 from tolka.translation.pipeline import Pipeline
 from tolka.translation.runtime import Runtime

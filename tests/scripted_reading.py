@@ -7,8 +7,8 @@ from tiny_models import tiny_config, tiny_tokenizer
 
 from tolka.images.reader import Reader
 from tolka.store.bundle import LanguageTag, Manifest
-from tolka.store.config import Generation
 from tolka.store.front_ends import Patches
+from tolka.store.generation import Generation
 from tolka.translation.runtime import Runtime
 
 # A row of features is one column of the line's picture.

@@ -10,8 +10,9 @@ from sentencepiece import SentencePieceTrainer
 
 from tolka.search.source import Features
 from tolka.store.bundle import Bundle, LanguageTag, Manifest, write_bundle
-from tolka.store.config import Generation, SwinConfig, TransformerConfig
+from tolka.store.config import SwinConfig, TransformerConfig
 from tolka.store.front_ends import Patches, Spectrogram
+from tolka.store.generation import Generation
 from tolka.store.speech import Speech
 from tolka.text.tokenizer import Tokenizer, Vocabulary
 

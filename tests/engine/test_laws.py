@@ -20,7 +20,7 @@ from tolka.search.protocol import SearchInput
 from tolka.search.sampling import Sampler
 from tolka.search.scheduler import Scheduler
 from tolka.search.source import Features
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 
 SOURCE = random_source(0, 9)
 

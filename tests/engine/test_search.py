@@ -21,7 +21,7 @@ from tolka.search.scheduler import Scheduler
 from tolka.search.scoring import Probe, Scorer
 from tolka.search.series import Series
 from tolka.search.source import Features
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 
 END = 2
 # With so few tokens to choose from, random weights end their outputs and repeat themselves.

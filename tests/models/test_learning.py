@@ -14,11 +14,11 @@ from tolka.search.protocol import SearchInput
 from tolka.search.scheduler import Scheduler
 from tolka.store.config import (
     ConvolutionalConfig,
-    Generation,
     MaskPredictConfig,
     RecurrentConfig,
     TransformerConfig,
 )
+from tolka.store.generation import Generation
 from tolka.training import loss
 from tolka.training.optimizer import Optimizer, orthogonalise
 from tolka.training.step import Batch, Stepper

@@ -6,7 +6,7 @@ from tolka.search.constraints import ConstrainedSearch, Constraint, Phrase, Revi
 from tolka.search.decoder import Answer
 from tolka.search.heads import Heads
 from tolka.search.protocol import SearchInput
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 
 START, END = 0, 1
 SOURCE = [10, 11, 12, 13, 14]

@@ -10,7 +10,7 @@ from training_runs import write_corpus
 
 from tolka.corpus.pair import Pair
 from tolka.store.bundle import Direction
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 from tolka.text.task import Task
 from tolka.training.data.arrays import token_arrays
 from tolka.training.data.batches import Batches

@@ -13,7 +13,7 @@ from tolka.text.task import Task
 
 if TYPE_CHECKING:
     from tolka.store.bundle import Bundle
-    from tolka.store.config import Generation
+    from tolka.store.generation import Generation
 
 _SIZES = ("encoder_layers", "decoder_layers", "width", "feed_forward", "heads", "head_size")
 _SHOWN_APART = ("vocabulary_size", "target_vocabulary_size", "max_length", "front_end", *_SIZES)

@@ -16,7 +16,8 @@ from tolka.pretrained.picture_tensors import PictureModelTensors
 from tolka.pretrained.tensors import ImportedTensors
 from tolka.pretrained.vocabularies import read_tokenizer
 from tolka.store.bundle import Manifest, write_bundle
-from tolka.store.config import Generation, TransformerConfig
+from tolka.store.config import TransformerConfig
+from tolka.store.generation import Generation
 
 # Older configs spell out every default, and this one would cut nearly any output short.
 _DEFAULT_MAX_LENGTH = 20

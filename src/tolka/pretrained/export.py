@@ -17,8 +17,9 @@ from tolka.pretrained.tokenizer_files import Files, padding, tokenizer_files
 from tolka.pretrained.trocr import TROCR
 from tolka.pretrained.whisper_files import whisper_files
 from tolka.store.bundle import Bundle, LanguageTag, Manifest
-from tolka.store.config import STACK_SIZES, Generation, TransformerConfig
+from tolka.store.config import STACK_SIZES, TransformerConfig
 from tolka.store.files import staged_folder
+from tolka.store.generation import Generation
 from tolka.store.position_tables import sinusoids
 from tolka.store.weights import LazyTensors, Tensor, Tensors, write_weights
 from tolka.text.task import SRC, Task

@@ -20,8 +20,9 @@ from tolka.pretrained.picture_encoders import (
 )
 from tolka.pretrained.vocabularies import read_tokenizer
 from tolka.store.bundle import LanguageTag, Manifest
-from tolka.store.config import ARCHITECTURES, Generation, TransformerConfig
+from tolka.store.config import ARCHITECTURES, TransformerConfig
 from tolka.store.front_ends import Patches
+from tolka.store.generation import Generation
 from tolka.text.task import SRC
 
 MODEL_TYPE = "vision-encoder-decoder"

@@ -14,8 +14,9 @@ from tolka.pretrained import whisper_tokens as tokens
 from tolka.pretrained.checkpoint import Checkpoint, Settings
 from tolka.pretrained.families import Family
 from tolka.store.bundle import LanguageTag, Manifest
-from tolka.store.config import Generation, TransformerConfig
+from tolka.store.config import TransformerConfig
 from tolka.store.front_ends import CONVOLUTION_STRIDE, Spectrogram
+from tolka.store.generation import Generation
 from tolka.store.speech import Speech
 from tolka.text import languages
 from tolka.text.tokenizer import Tokenizer, Vocabulary

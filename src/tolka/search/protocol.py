@@ -7,7 +7,7 @@ from typing import Protocol
 
 from tolka.search.decoder import Answer, Query, Shortlist
 from tolka.search.source import Source
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,8 +20,8 @@ from tolka.speech.spectrogram import log_mel
 from tolka.speech.voice_activity import FRAME_SECONDS, MARGIN, Sound
 from tolka.speech.word_times import Alignment, align, frame_attention
 from tolka.store.bundle import Manifest
-from tolka.store.config import Generation
 from tolka.store.front_ends import Spectrogram
+from tolka.store.generation import Generation
 from tolka.text import languages
 
 PRUNING_MARGIN = 2.0  # a beam whose log-probability falls this far behind the best is dropped

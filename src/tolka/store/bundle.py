@@ -10,9 +10,10 @@ import msgspec
 from msgspec import Struct, structs
 
 from tolka.errors import ConfigError, ModelError
-from tolka.store.config import ARCHITECTURES, STACK_SETTINGS, Generation, ModelConfig
+from tolka.store.config import ARCHITECTURES, STACK_SETTINGS, ModelConfig
 from tolka.store.files import staged
 from tolka.store.front_ends import Spectrogram
+from tolka.store.generation import Generation
 from tolka.store.speech import Speech
 from tolka.store.weights import Tensors, WeightFile, check_names, check_shapes, write_weights
 from tolka.text.edits import Span

@@ -484,20 +484,3 @@ def _attention_modules(name: str, width: int) -> Shapes:
 def _weights_and_biases(modules: Shapes, bias: bool = True) -> Shapes:
     weights = {f"{name}.weight": shape for name, shape in modules.items()}
     return weights | {f"{name}.bias": shape[:1] for name, shape in modules.items() if bias}
-
-
-class Generation(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """How a model's output starts and ends, and the search that suits it."""
-
-    start_token: int
-    end_token: int
-    forced_tokens: tuple[int, ...] = ()  # written first, whatever the model would choose
-    banned_tokens: tuple[int, ...] = ()
-    beam: int = 4
-    # A finished output's log-probability is divided by ((offset + length) / (offset + 1)) to the
-    # power of the penalty. The paper's values are 0.6 and 5.
-    length_penalty: float = 1.0
-    length_offset: int = 0
-    min_length: int = 0  # chosen tokens before the end token may be one of them
-    max_length: int = 0  # 0: in proportion to the source
-    no_repeat_ngram: int = 0

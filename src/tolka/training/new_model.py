@@ -7,7 +7,8 @@ import torch
 
 from tolka.models.loading import build
 from tolka.store.bundle import Manifest
-from tolka.store.config import Generation, TransformerConfig
+from tolka.store.config import TransformerConfig
+from tolka.store.generation import Generation
 from tolka.store.weights import Tensors
 from tolka.training.data.vocabulary import learn_tokenizer
 from tolka.training.recipe import SEARCH_KEYS

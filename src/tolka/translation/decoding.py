@@ -22,7 +22,7 @@ from tolka.search.rewards import RewardedSearch, Rewards
 from tolka.search.sampling import Sampler
 from tolka.search.scoring import Scorer
 from tolka.store.bundle import Direction
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 from tolka.text.edits import Link, Span
 from tolka.text.sentences import on_one_line
 from tolka.text.task import Task

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolka.search.source import Features
-from tolka.store.config import Generation
+from tolka.store.generation import Generation
 from tolka.text.tokenizer import Vocabulary
 from tolka.training.data.examples import Ids
 

@@ -13,7 +13,8 @@ from msgspec import structs
 from tolka.corpus.pair import Pair
 from tolka.errors import ConfigError
 from tolka.store.bundle import Bundle, LanguageTag, Manifest
-from tolka.store.config import Generation, TransformerConfig
+from tolka.store.config import TransformerConfig
+from tolka.store.generation import Generation
 from tolka.store.weights import LazyTensors, Tensor, Tensors
 from tolka.text.task import Task
 from tolka.text.tokenizer import Tokenizer, Vocabulary
