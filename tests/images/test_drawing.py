@@ -94,3 +94,10 @@ def test_arabic_is_joined_and_starts_on_the_right():
     is_inked = np.asarray(ink.crop(ink.getbbox())) > 0
     assert is_inked.any(0).all()
     assert is_inked[0].argmax() > 0.8 * is_inked.shape[1]
+
+
+def test_some_lines_are_cut_at_their_ink_and_others_have_room(draw, tmp_path):
+    font = Font(tmp_path / "font.ttf")
+    inks = [typeset("Happy", font, False, np.random.default_rng(seed)) for seed in range(20)]
+    rooms = [ink.height - ink.crop(ink.getbbox()).height for ink in inks]
+    assert (min(rooms), max(rooms) > 8) == (0, True)

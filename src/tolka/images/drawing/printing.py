@@ -31,7 +31,9 @@ def typeset(text: str, font: Font, right_to_left: bool, random: Generator) -> Im
     left, top, right, bottom = ink.getbbox() or (0, 0, *ink.size)
     # A line of small letters or dots stays as high as others, or it would be scaled up.
     top, bottom = min(top, margin + _TYPE_SIZE // 3), max(bottom, margin + _TYPE_SIZE)
-    margins = _TYPE_SIZE * random.uniform(0.04, [0.4, 0.25, 0.4, 0.25])
+    # Many programs cut a line right at its ink, and others leave room.
+    room = _TYPE_SIZE * max(random.uniform(-0.4, 1.2), 0)
+    margins = room * random.uniform(0, [0.4, 0.25, 0.4, 0.25])
     return ink.crop(tuple(np.add((left, top, right, bottom), margins * (-1, -1, 1, 1))))
 
 
