@@ -17,7 +17,8 @@ from typer import BadParameter, Exit, Option
 from tolka.cli import FAILED, FINISHED_WITH_WARNINGS
 from tolka.cli.progress import Progress, progress_bar
 from tolka.errors import DataError
-from tolka.translation.outputs import check_outputs, open_output, walk
+from tolka.store.listing import walk
+from tolka.translation.outputs import check_outputs, open_output
 
 logger = logging.getLogger("tolka")
 
