@@ -3,13 +3,14 @@
 import numpy as np
 from PIL import Image
 
+from tolka.images.centring import centred
 from tolka.search.source import Features
 from tolka.store.front_ends import Patches
 
 
 def picture_features(picture: Image.Image, patches: Patches) -> Features:
     """One row for each patch of an 8-bit picture of any size, in the order that `Patches` gives."""
-    pixels = np.atleast_3d(np.array(resized(picture, patches), np.float32))
+    pixels = np.atleast_3d(np.array(resized(framed(picture, patches), patches), np.float32))
     pixels /= 255
     pixels -= np.asarray(patches.mean, np.float32)
     pixels /= np.asarray(patches.deviation, np.float32)
@@ -20,8 +21,13 @@ def picture_features(picture: Image.Image, patches: Patches) -> Features:
     return Features(cut.transpose(*order, channel, y, x).reshape(-1, patches.feature_width))
 
 
+def framed(picture: Image.Image, patches: Patches) -> Image.Image:
+    """What the model sees of a picture, before it is resized."""
+    return centred(picture) if patches.centred else picture
+
+
 def resized(picture: Image.Image, patches: Patches) -> Image.Image:
-    """The picture as the model sees it. One that is too wide is squeezed, and never cut."""
+    """In the model's size. A picture that is too wide is squeezed, and never cut."""
     _, columns = patches.grid
     if not patches.stretched:
         width = picture.width * patches.height / picture.height

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from tolka.errors import ConfigError
 from tolka.images import ink
-from tolka.images.pixels import picture_features
+from tolka.images.pixels import framed, picture_features
 from tolka.images.result import LineReading, ReadingWarning
 from tolka.search.beam import BeamSearch
 from tolka.search.greedy import GreedySearch
@@ -58,7 +58,8 @@ class Recogniser:
         self._max_aspect = max(own_aspect, MAX_ASPECT) if patches.stretched else own_aspect
 
     def read(self, line: Image.Image) -> Coroutine[LineReading]:
-        longest = max(self._max_aspect * line.height, line.width / MAX_PARTS)
+        seen = framed(line, self._patches)
+        longest = line.width * max(self._max_aspect * seen.height / seen.width, 1 / MAX_PARTS)
         pictures = [
             part
             for phrase in split_into_phrases(line)

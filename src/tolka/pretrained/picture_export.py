@@ -105,7 +105,7 @@ def _nearest(config: TransformerConfig) -> TransformerConfig:
     assert isinstance(patches, Patches)
     return structs.replace(
         config,
-        front_end=structs.replace(patches, stretched=True, class_token=not is_swin),
+        front_end=structs.replace(patches, stretched=True, centred=False, class_token=not is_swin),
         norm_position="after",
         encoder_norm_position="before",
         **(PUBLISHED_SWIN if is_swin else {}),

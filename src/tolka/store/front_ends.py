@@ -87,6 +87,7 @@ class Patches(_FrontEnd, frozen=True, kw_only=True, tag="patches"):
     # False: it keeps its proportions up to the full width, and its patches come column by column,
     # so that a patch's position does not depend on the width.
     stretched: bool = True
+    centred: bool = False  # True: a line's writing is first brought to one place, size and shade
     resampling: Literal["nearest", "bilinear", "bicubic", "lanczos"] = "bilinear"
     mean: tuple[float, ...] = (0.5,)  # of values from 0 to 1: one for all channels, or one for each
     deviation: tuple[float, ...] = (0.5,)

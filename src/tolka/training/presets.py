@@ -66,7 +66,13 @@ _MEDIA: Settings = {
     "ctc_weight": 0.5,
     "steps": 5000,
 }
-_LINES: Settings = {**_MEDIA, "picture_height": 32, "picture_width": 1536, "beam": 1}
+_LINES: Settings = {
+    **_MEDIA,
+    "picture_height": 32,
+    "picture_width": 1536,
+    "dropout": 0,  # it slows learning much, and augmentation already varies the lines
+    "beam": 1,
+}
 
 PRESETS: dict[str, Settings] = {
     "tiny": _TINY,

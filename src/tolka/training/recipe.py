@@ -145,6 +145,7 @@ class Recipe:
             mean=(0.8,),  # so that paper is near 0, and ink stands out from the positions
             deviation=(0.2,),
             stretched=False,
+            centred=True,
             class_token=False,
         )
 

@@ -33,7 +33,7 @@ class Medium:
 def open_line(path: Path, config: ModelConfig, patches: Patches) -> Medium:
     from tolka.images.cutting import cut_line
     from tolka.images.pictures import open_picture
-    from tolka.images.pixels import picture_features
+    from tolka.images.pixels import framed, picture_features
 
     picture = cut_line(open_picture(path))
     if picture.height > max(_PAGE_HEIGHT, picture.width / 2):
@@ -42,6 +42,7 @@ def open_line(path: Path, config: ModelConfig, patches: Patches) -> Medium:
     rows, columns = config.memory_grid(len(features))
     positions = len(patches.leading_tokens) + np.arange(rows * columns)
     cells = positions.reshape(rows, columns, order="C" if patches.stretched else "F")
+    picture = framed(picture, patches)
     picture.thumbnail(MAX_SHOWN)
     return Medium("picture", features, np.asarray(picture.convert("L")), cells[..., None])
 
