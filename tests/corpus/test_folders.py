@@ -38,6 +38,12 @@ def test_a_table_is_read_as_people_save_it(tmp_path, table):
     assert entries(tmp_path) == [("clips/a.wav", "Yes, we can"), ("clips/é.wav", "Grüße")]
 
 
+def test_a_folder_counts_once_however_many_links_lead_to_it(tmp_path):
+    write(tmp_path, {"first/a.wav": "", "first/a.txt": "one"})
+    (tmp_path / "latest").symlink_to(tmp_path / "first")
+    assert entries(tmp_path) == [("first/a.wav", "one")]
+
+
 def test_each_subfolder_may_have_a_table_with_languages(tmp_path):
     files = {
         "de/metadata.csv": "file_name,text,language\n1.ogg,eins,German\n",

@@ -17,8 +17,7 @@ from typer import BadParameter, Exit, Option
 from tolka.cli import FAILED, FINISHED_WITH_WARNINGS
 from tolka.cli.progress import Progress, progress_bar
 from tolka.errors import DataError
-from tolka.store.listing import walk
-from tolka.translation.outputs import check_outputs, open_output
+from tolka.translation.outputs import check_outputs, open_output, walk
 
 logger = logging.getLogger("tolka")
 

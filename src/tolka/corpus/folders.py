@@ -13,10 +13,9 @@ from pathlib import Path
 
 from tolka.corpus import prefix
 from tolka.corpus.excerpt import NO_TEXT, OTHER_MEDIUM, Excerpt, Medium
-from tolka.corpus.media_files import FileFinder, folded, medium_of
+from tolka.corpus.media_files import FileFinder, folded, medium_of, walk
 from tolka.corpus.reading import format_of, tally
 from tolka.errors import DataError
-from tolka.store.listing import walk
 from tolka.text.task import GENERATION_SIDES
 
 logger = logging.getLogger("tolka")

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath, PureWindowsPath
 
 from tolka.corpus.excerpt import Medium
@@ -23,6 +23,21 @@ def medium_of(path: Path) -> Medium | None:
 
 def suffixes_of(medium: Medium) -> list[str]:
     return [suffix for suffix, own in _MEDIA.items() if own is medium]
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file that is not hidden, a folder's own before those of its subfolders.
+
+    Unlike documents to translate, examples count once however many links lead to their folder.
+    """
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def folded(name: str) -> str:

@@ -16,7 +16,6 @@ from typing import BinaryIO, TextIO, cast
 from tolka.errors import DataError
 from tolka.store.bundle import CONFIG_FILE, SOURCE_ONLY_FILE
 from tolka.store.files import staged
-from tolka.store.listing import walk
 
 logger = logging.getLogger("tolka")
 
@@ -26,6 +25,7 @@ _MODEL_FILES = (
     *("*config.json", "*tokens*.json", "tokenizer.json", "*vocab.json", "merges.txt", "*.model"),
     *("*.safetensors*", "pytorch_model*", "*.segmenter", "*.spm", SOURCE_ONLY_FILE),
 )
+_HIDDEN = (".", "~$")  # Word keeps a hidden ~$name.docx beside a document that is open
 
 
 def plan_folder(
@@ -114,6 +114,24 @@ def _is_named(path: Path, folder: Path, pattern: str) -> bool:
     pattern = PurePath(pattern).as_posix()
     forms = {pattern, pattern.replace("**/", ""), f"{pattern}/*"}
     return any(fnmatch(name, form) for name in [*endings, path.as_posix()] for form in forms)
+
+
+def walk(folder: Path, outputs: Path | None = None, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files under a folder, through links too, except hidden ones and earlier outputs."""
+    above = (*above, folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(_HIDDEN):
+            continue
+        if not path.exists():
+            logger.warning("%s is left out: it links to nothing", path)
+        elif path.is_file():
+            yield path
+        elif not path.is_dir() or path.resolve() == outputs:
+            continue
+        elif any(each.is_relative_to(path.resolve()) for each in above):
+            logger.warning("%s is left out: it links to a folder that holds it", path)
+        else:
+            yield from walk(path, outputs, above)
 
 
 def records_above(output: Path) -> list[Path]:
