@@ -2,6 +2,7 @@
 
 from itertools import cycle
 
+from msgspec import structs
 from scripted_models import END, START, ScriptedDecoder
 from tiny_models import tiny_config, tiny_tokenizer
 
@@ -20,7 +21,7 @@ class _Decoder(ScriptedDecoder):
         return [self._admit(source.vectors.T) for source in sources]
 
 
-def scripted_reader(script, *, language="src", max_length=256):
+def scripted_reader(script, *, language="src", max_length=256, centred=False):
     """`script` is the texts to write in turn, or a function of the picture, from -1 to 1.
 
     The reader's `shown` lists those pictures.
@@ -32,7 +33,7 @@ def scripted_reader(script, *, language="src", max_length=256):
         config=tiny_config(
             vocabulary_size=len(tokenizer.source),
             max_length=max_length,
-            front_end=PATCHES,
+            front_end=structs.replace(PATCHES, centred=centred),
         ),
         tokenizer=tokenizer,
         generation=Generation(start_token=START, end_token=END, beam=1),

@@ -12,6 +12,18 @@ def written(text="The garden behind the house is small", size=40):
     return ImageOps.invert(ink.crop(ink.getbbox()))
 
 
+def ruled(line):
+    line = ImageOps.expand(line, (0, 20, 0, 0), 255)
+    ImageDraw.Draw(line).rectangle((0, 0, line.width, 4), 0)
+    return line
+
+
+def pale_with_a_speck(line):
+    line = line.point(lambda grey: 190 + grey // 4)
+    ImageDraw.Draw(line).rectangle((66, 15, 69, 18), 0)
+    return line
+
+
 def outline(line):
     return np.asarray(centred(line).resize((60, 16), Image.Resampling.BOX), float).ravel()
 
@@ -19,12 +31,14 @@ def outline(line):
 @pytest.mark.parametrize(
     "cut",
     [
-        lambda line: ImageOps.expand(line, (30, 5, 4, 25), 255),
+        lambda line: ImageOps.expand(line, (30, 60, 4, 110), 255),
         lambda line: line.resize((4 * line.width, 4 * line.height)),
-        lambda line: line.rotate(1.5, Image.Resampling.BILINEAR, expand=True, fillcolor=255),
+        lambda line: line.rotate(4, Image.Resampling.BILINEAR, expand=True, fillcolor=255),
         lambda line: line.point(lambda grey: 110 + grey // 3).convert("RGB"),
+        ruled,
+        pale_with_a_speck,
     ],
-    ids=["margins", "size", "slope", "shade"],
+    ids=["margins", "size", "slope", "shade", "rule", "speck"],
 )
 def test_the_cut_of_a_line_does_not_matter(cut):
     line = written()

@@ -47,6 +47,14 @@ def test_a_line_too_long_for_the_picture_or_the_output_is_read_whole(count, max_
     assert len(reader.shown) > 1
 
 
+def test_a_line_is_parted_by_its_length_once_centred():
+    line, page = blots(70), Image.new("L", (6000, 150), 255)
+    page.paste(line, (0, 60))
+    reader = scripted_reader(["a"], centred=True)
+    close, wide = (reading.text for reading in reader.read_lines([line, page]))
+    assert close == wide != "a"
+
+
 def test_the_wide_gaps_of_a_table_are_not_shown_to_the_model():
     row = Image.new("L", (900, 32), 255)
     row.paste(blots(2), (0, 0))

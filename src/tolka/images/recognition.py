@@ -58,12 +58,10 @@ class Recogniser:
         self._max_aspect = max(own_aspect, MAX_ASPECT) if patches.stretched else own_aspect
 
     def read(self, line: Image.Image) -> Coroutine[LineReading]:
-        seen = framed(line, self._patches)
-        longest = line.width * max(self._max_aspect * seen.height / seen.width, 1 / MAX_PARTS)
         pictures = [
             part
             for phrase in split_into_phrases(line)
-            for part in split_at_gaps(phrase, math.ceil(phrase.width / longest))
+            for part in split_at_gaps(phrase, self._part_count(phrase, line))
         ]
         parts = yield from self._read_parts(pictures, _MAX_HALVINGS)
         texts = [part.text for part in parts if part.text]
@@ -73,6 +71,11 @@ class Recogniser:
             texts.reverse()
         text = "".join(a + " " * needs_space(a, b) for a, b in pairwise([*texts, ""])).strip()
         return LineReading(text, _confidence(parts), _warnings(parts))
+
+    def _part_count(self, phrase: Image.Image, line: Image.Image) -> int:
+        width, height = framed(phrase, self._patches).size
+        most = MAX_PARTS * phrase.width / line.width
+        return math.ceil(min(width / height / self._max_aspect, most))
 
     def _read_parts(self, pictures: list[Image.Image], halvings: int) -> Coroutine[list[_Part]]:
         pictures = [picture for picture in pictures if not ink.is_blank(picture)]

@@ -21,7 +21,7 @@ try:
 
     from tolka.images.excerpts import excerpt_pictures
     from tolka.images.ink import is_blank
-    from tolka.images.pixels import picture_features
+    from tolka.images.pixels import framed, picture_features
 except ImportError:
     raise MissingExtraError("reading pictures", "images") from None
 
@@ -45,7 +45,7 @@ class Lines:
         self._augmentation = augmentation
 
     def items(self, corpus: FolderCorpus) -> list[Item]:
-        key = corpus.digest, self._patches.height, self._patches.channels
+        key = corpus.digest, self._patches.height, self._patches.channels, self._patches.centred
         arrays = decoded_arrays(corpus.data, key, partial(self._decode, corpus.excerpts), np.uint8)
         return usable_items(corpus, list(zip(corpus.excerpts, arrays, strict=True)), self._model)
 
@@ -68,7 +68,8 @@ class Lines:
             elif is_blank(picture):  # it would teach the model to invent
                 yield DataError(f"{excerpt.place} has a text, but its picture is blank")
             else:
-                line = picture.convert("L") if self._patches.channels == 1 else picture.copy()
+                line = framed(picture, self._patches)  # so that its length is known for batching
+                line = line.convert("L") if self._patches.channels == 1 else line.copy()
                 line.thumbnail((line.width, _DETAIL * self._patches.height))
                 yield np.asarray(line)
 
