@@ -91,7 +91,12 @@ def test_a_faint_line_is_not_blank():
 
 @pytest.mark.parametrize(
     ("text", "max_length", "kind"),
-    [("the " * 6, 99, "loop"), ("The house is small", 3, "truncated"), ("", 99, "empty")],
+    [
+        ("the " * 6, 99, "loop"),
+        ("The house is small", 3, "truncated"),
+        ("", 99, "empty"),
+        ("a\ufffd", 99, "doubtful"),
+    ],
 )
 def test_a_fault_gets_a_warning(text, max_length, kind):
     [reading] = scripted_reader([text], max_length=max_length).read_lines([blots(8)])

@@ -149,6 +149,8 @@ def _warnings(parts: list[_Part]) -> list[ReadingWarning]:
         return [ReadingWarning("truncated", "the text did not end, so some may be missing")]
     if not all(part.text for part in parts):
         return [ReadingWarning("empty", "there is ink for which the model wrote nothing")]
+    if any("\ufffd" in part.text for part in parts):
+        return [ReadingWarning("doubtful", "\ufffd stands for a character that is incomplete")]
     # A sure line must not hide what the model made of a stain beside it.
     if (least := min((_confidence([part]) for part in parts), default=1)) < DOUBTFUL:
         what = " of a part" if len(parts) > 1 else ""
