@@ -143,6 +143,22 @@ def test_int8_gives_nearly_the_gradients_of_float32(name, monkeypatch):
     assert torch.cosine_similarity(*gradients, dim=0) > 0.97
 
 
+@pytest.mark.skipif(torch.float32 not in kernels.NATIVE, reason="needs Linux, GCC and AVX2")
+def test_int8_does_not_push_all_embeddings_one_way():
+    """A model that is as sure as smoothing allows has next to nothing left to learn."""
+    torch.manual_seed(0)
+    tokens, vocabulary, smoothing = 1024, 128, 0.1
+    targets = torch.randint(vocabulary, (tokens,))
+    wanted = (1 - smoothing) * F.one_hot(targets, vocabulary) + smoothing / vocabulary
+    states = wanted.log() - wanted.log().min()
+    states[::4] = states[::4].roll(1, 1)  # the mistakes set the scale of the rounding
+    weight = torch.eye(vocabulary, requires_grad=True)
+    with kernels.int8_products():
+        loss.smoothed_cross_entropy(states + 1, weight, None, targets, smoothing).backward()
+    # A softmax ignores what all rows have in common, so that must get no gradient.
+    assert abs(weight.grad.sum(0).mean()) < 0.01 * tokens
+
+
 @pytest.mark.parametrize("name", ["paper", "t5", "relative", "lstm-attention", "mask-predict"])
 def test_a_step_reads_no_value_back_from_the_device(name):
     """A tensor on the meta device has no values, so whatever would make a GPU wait fails here."""

@@ -38,7 +38,8 @@ def smoothed_cross_entropy(
 class _Fused(torch.autograd.Function):
     """The gradient at the logits is softmax(logits) - (1 - ε) · one_hot(target) - ε / vocabulary.
 
-    The last term is the same everywhere, so it is applied to sums, after the chunks.
+    The last term nearly cancels the small probabilities, and must do so before a product rounds
+    them to 8 bits. Applied after it, it would push all embeddings one way at every step.
     """
 
     @staticmethod
@@ -79,6 +80,7 @@ class _Fused(torch.autograd.Function):
             if gaps is not None:
                 loss += _add_divergence(probs[0::2], probs[1::2], gaps, consistency)
             d_logits = probs.index_put_(at_target, probs[at_target] - (1 - smoothing))
+            d_logits -= smoothing / vocabulary
             if d_states is not None:
                 multiply(d_logits, weight, out=d_states[rows])
             if d_weight is not None:
@@ -86,18 +88,11 @@ class _Fused(torch.autograd.Function):
             if d_bias is not None:
                 d_bias += d_logits.sum(0)
 
-        mean_weight, state_sum = weight.mean(0), states.sum(0)
-        if d_states is not None:
-            d_states.sub_(mean_weight, alpha=smoothing)
-        if d_weight is not None:
-            d_weight.sub_(state_sum, alpha=smoothing / vocabulary)
-        if d_bias is not None:
-            d_bias -= smoothing * tokens / vocabulary
         ctx.save_for_backward(d_states, d_weight, d_bias)
 
         # A probability too small for float32 caps its token's loss at 87. Its gradient stays exact.
         loss -= target_probs.float().clamp(min=torch.finfo(torch.float32).tiny).log().sum()
-        mean_logits = state_sum.float() @ mean_weight.float()
+        mean_logits = states.sum(0).float() @ weight.mean(0).float()
         if bias is not None:
             mean_logits += tokens * bias.float().mean()
         return loss.add_(target_logits.float().sum() - mean_logits, alpha=smoothing)
