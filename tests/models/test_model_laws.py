@@ -14,6 +14,7 @@ from tolka.models.mask_predict import MaskPredictDecoder
 from tolka.models.recurrent import LSTM
 from tolka.models.scope import Scope
 from tolka.search.decoder import Query
+from tolka.search.protocol import longest_translation
 from tolka.search.source import Features
 
 SOURCE, TARGET = [4, 9, 2, 7], [0, 6, 3, 3, 12]
@@ -78,6 +79,20 @@ def test_mask_predict_takes_features_and_an_encoder_of_its_own_width():
     tokens, features = decoder.advance([Query(sentence, [0], [0], 2) for sentence in sentences])
     assert features.tokens == tokens.tokens
     assert features.log_probs[0] == pytest.approx(tokens.log_probs[0], abs=1e-5)
+
+
+@pytest.mark.parametrize("candidates", [1, 4, 100])
+def test_mask_predict_tries_no_length_that_a_translation_may_not_have(candidates, monkeypatch):
+    model = random_model(structs.replace(CONFIGS["mask-predict"], max_length=500))
+    decode, tried = model.decode, []
+
+    def watched(tokens, scope, *memory):
+        tried.extend(scope.queries.host_lengths)
+        return decode(tokens, scope, *memory)
+
+    monkeypatch.setattr(model, "decode", watched)
+    [output] = model.search([SOURCE], candidates, end=2, banned=())
+    assert len(output) <= max(tried) <= longest_translation(SOURCE)
 
 
 def test_the_lstm_is_pytorchs_with_a_forget_bias_of_one():

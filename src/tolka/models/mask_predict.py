@@ -18,6 +18,7 @@ from tolka.models.layout import Layout, pack
 from tolka.models.scope import Scope
 from tolka.models.transformer import Transformer
 from tolka.search.decoder import Answer, Query
+from tolka.search.protocol import longest_translation
 from tolka.search.source import Features, Source
 from tolka.store.config import MaskPredictConfig
 
@@ -81,7 +82,8 @@ class MaskPredict(Transformer):
         """Decode at several likely lengths. Gives each best output as (token, log-probability)."""
         tokens, layout = pack(sources, self.device)
         memory = self.encode(tokens, Scope(layout, layout))
-        lengths, length_log_probs = self._likeliest_lengths(memory, layout, candidates)
+        limits = send(np.array(list(map(longest_translation, sources))), self.device)
+        lengths, length_log_probs = self._likeliest_lengths(memory, layout, limits, candidates)
         # Each candidate length is a sentence of its own, which attends to its source's memory.
         own = np.split(np.arange(len(tokens)), layout.host_lengths.cumsum()[:-1])
         repeated = [indices for indices in own for _ in range(lengths.shape[1])]
@@ -102,7 +104,7 @@ class MaskPredict(Transformer):
         return [list(zip(*row, strict=True))[:length] for *row, length in zip(*rows, strict=True)]
 
     def _likeliest_lengths(
-        self, memory: Tensor, layout: Layout, candidates: int
+        self, memory: Tensor, layout: Layout, limits: Tensor, candidates: int
     ) -> tuple[Tensor, Tensor]:
         """The lengths and their log-probabilities, each as (sentences, candidates)."""
         longest = self.config.max_length
@@ -110,8 +112,10 @@ class MaskPredict(Transformer):
         # A length counts the end token, and an output has at least one token before it.
         lengths = torch.arange(min(2, longest), longest + 1, device=self.device)
         logits = logits.gather(1, lengths - layout.lengths[:, None] + longest)
-        log_probs, indices = logits.log_softmax(1).topk(min(candidates, len(lengths)))
-        return lengths[indices], log_probs
+        # A model that is sure of one length ranks the others by chance, and long ones cost much.
+        log_probs = logits.log_softmax(1).masked_fill(lengths > limits[:, None], float("-inf"))
+        log_probs, indices = log_probs.topk(min(candidates, len(lengths)))
+        return lengths[indices].minimum(limits[:, None]), log_probs
 
     def _refine(
         self, layout: Layout, memory: Tensor, memory_layout: Layout, end: int, banned: Sequence[int]
