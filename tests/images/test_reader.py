@@ -104,11 +104,11 @@ def test_a_fault_gets_a_warning(text, max_length, kind):
 
 
 def test_a_sure_phrase_does_not_hide_a_doubtful_one(monkeypatch):
-    def read_part(_, picture, halvings):
+    def read_part(_, picture, *limits):
         return [_Part("a", -0.1, 30, True) if picture.width > 100 else _Part("0", -2, 2, True)]
         yield
 
-    monkeypatch.setattr(Recogniser, "_read_part", read_part)
+    monkeypatch.setattr(Recogniser, "_read", read_part)
     row = Image.new("L", (900, 32), 255)
     row.paste(blots(8), (0, 0))
     row.paste(blots(1), (800, 0))

@@ -30,7 +30,7 @@ def centred(line: Image.Image) -> Image.Image:
     if not marks.any():
         return Image.new("L", grey.size, 255)
     writing = _without_rules(marks)
-    dark = (dark / _stroke_darkness(dark * writing)).clip(0, 1)
+    dark = (dark / _usual_darkness(dark * writing)).clip(0, 1)
 
     ys, xs = np.nonzero(writing)
     is_stroke = dark[ys, xs] > _PALE
@@ -68,8 +68,8 @@ def _without_rules(marks: ink.Mask) -> ink.Mask:
     return writing if writing.any() else marks
 
 
-def _stroke_darkness(dark: ink.Floats) -> float:
-    """That of most columns, so that a black speck does not decide for a line in pencil."""
+def _usual_darkness(dark: ink.Floats) -> float:
+    """That of the strokes in most columns, so that a speck does not decide for a line in pencil."""
     peaks = dark.max(axis=0)
     return float(dark[dark > np.quantile(peaks[peaks > 0], 0.75) / 2].mean())
 

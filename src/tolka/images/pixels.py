@@ -10,7 +10,12 @@ from tolka.store.front_ends import Patches
 
 def picture_features(picture: Image.Image, patches: Patches) -> Features:
     """One row for each patch of an 8-bit picture of any size, in the order that `Patches` gives."""
-    pixels = np.atleast_3d(np.array(resized(framed(picture, patches), patches), np.float32))
+    return patch_rows(framed(picture, patches), patches)
+
+
+def patch_rows(picture: Image.Image, patches: Patches) -> Features:
+    """The same for a picture that is framed already."""
+    pixels = np.atleast_3d(np.array(resized(picture, patches), np.float32))
     pixels /= 255
     pixels -= np.asarray(patches.mean, np.float32)
     pixels /= np.asarray(patches.deviation, np.float32)

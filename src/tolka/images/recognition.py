@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from tolka.errors import ConfigError
 from tolka.images import ink
-from tolka.images.pixels import framed, picture_features
+from tolka.images.pixels import framed, patch_rows
 from tolka.images.result import LineReading, ReadingWarning
 from tolka.search.beam import BeamSearch
 from tolka.search.greedy import GreedySearch
@@ -58,12 +58,8 @@ class Recogniser:
         self._max_aspect = max(own_aspect, MAX_ASPECT) if patches.stretched else own_aspect
 
     def read(self, line: Image.Image) -> Coroutine[LineReading]:
-        pictures = [
-            part
-            for phrase in split_into_phrases(line)
-            for part in split_at_gaps(phrase, self._part_count(phrase, line))
-        ]
-        parts = yield from self._read_parts(pictures, _MAX_HALVINGS)
+        phrases = split_into_phrases(line)
+        parts = yield from self._read_all(phrases, _MAX_HALVINGS, MAX_PARTS / line.width)
         texts = [part.text for part in parts if part.text]
         # The script tells the order of the parts, even where no language was named.
         letters = "".join(filter(str.isalpha, "".join(texts)))
@@ -72,20 +68,25 @@ class Recogniser:
         text = "".join(a + " " * needs_space(a, b) for a, b in pairwise([*texts, ""])).strip()
         return LineReading(text, _confidence(parts), _warnings(parts))
 
-    def _part_count(self, phrase: Image.Image, line: Image.Image) -> int:
-        width, height = framed(phrase, self._patches).size
-        most = MAX_PARTS * phrase.width / line.width
-        return math.ceil(min(width / height / self._max_aspect, most))
-
-    def _read_parts(self, pictures: list[Image.Image], halvings: int) -> Coroutine[list[_Part]]:
-        pictures = [picture for picture in pictures if not ink.is_blank(picture)]
-        found = yield from gather([self._read_part(picture, halvings) for picture in pictures])
+    def _read_all(
+        self, pictures: list[Image.Image], halvings: int, parts_per_pixel: float = 0
+    ) -> Coroutine[list[_Part]]:
+        found = yield from gather([self._read(one, halvings, parts_per_pixel) for one in pictures])
         return [part for parts in found for part in parts]
 
-    def _read_part(self, picture: Image.Image, halvings: int) -> Coroutine[list[_Part]]:
+    def _read(
+        self, picture: Image.Image, halvings: int, parts_per_pixel: float
+    ) -> Coroutine[list[_Part]]:
+        """What is too wide for the model is cut up first, within `parts_per_pixel` of its width."""
+        seen = framed(picture, self._patches)
+        count = min(seen.width / seen.height / self._max_aspect, parts_per_pixel * picture.width)
+        if count > 1:
+            return (yield from self._read_all(split_at_gaps(picture, math.ceil(count)), halvings))
+        if ink.is_blank(picture):
+            return []
         model, aspect = self._runtime.model, picture.width / picture.height
         limit = min(32 + round(_TOKENS_PER_HEIGHT * aspect), model.config.max_length)
-        features = picture_features(picture, self._patches)
+        features = patch_rows(seen, self._patches)
         inputs = SearchInput(features, self._generation, limit, margin=PRUNING_MARGIN)
         search = GreedySearch(inputs) if self._generation.beam == 1 else BeamSearch(inputs)
         [[output, *_]] = yield self._runtime.scheduler.submit([search])
@@ -93,7 +94,7 @@ class Recogniser:
         if not output.finished and halvings and aspect > 2:
             # Half of a line fits the model's output, and seldom starts the same loop.
             halves = split_at_gaps(picture, 2)
-            return (yield from self._read_parts(halves, 0 if _loops(text) else halvings - 1))
+            return (yield from self._read_all(halves, 0 if _loops(text) else halvings - 1))
         return [_Part(text, output.log_prob, len(output.tokens) + 1, output.finished)]
 
 

@@ -33,16 +33,16 @@ class Medium:
 def open_line(path: Path, config: ModelConfig, patches: Patches) -> Medium:
     from tolka.images.cutting import cut_line
     from tolka.images.pictures import open_picture
-    from tolka.images.pixels import framed, picture_features
+    from tolka.images.pixels import framed, patch_rows
 
     picture = cut_line(open_picture(path))
     if picture.height > max(_PAGE_HEIGHT, picture.width / 2):
         logger.warning("%s looks like a page, but is read as one line; crop it to a line", path)
-    features = picture_features(picture, patches)
+    picture = framed(picture, patches)
+    features = patch_rows(picture, patches)
     rows, columns = config.memory_grid(len(features))
     positions = len(patches.leading_tokens) + np.arange(rows * columns)
     cells = positions.reshape(rows, columns, order="C" if patches.stretched else "F")
-    picture = framed(picture, patches)
     picture.thumbnail(MAX_SHOWN)
     return Medium("picture", features, np.asarray(picture.convert("L")), cells[..., None])
 
