@@ -14,15 +14,10 @@ from tolka.pretrained.export import export
 from tolka.pretrained.find import find_model
 from tolka.store.bundle import Bundle, write_bundle
 from tolka.text.task import Task
-from tolka.training.finetune.shrinking import _essential, kept_layers, shrunk
+from tolka.training.finetune.shrinking import _essential, shrunk
 from tolka.training.recipe import Recipe
 
 SEEN = "The house is small."
-
-
-def test_the_kept_layers_are_spread_from_the_first_to_the_last():
-    assert [kept_layers(6, count) for count in (1, 2, 3)] == [[0], [0, 5], [0, 3, 5]]
-    assert all(len({*kept_layers(12, count)}) == count for count in range(1, 13))
 
 
 @pytest.mark.parametrize(
@@ -70,12 +65,32 @@ def test_training_starts_from_the_kept_layers_and_still_adds_characters(tmp_path
     assert not new.tokenizer.target.missing("Ǆ")
 
 
-def test_the_last_layer_becomes_the_second_of_two(corpus, tmp_path):
-    old = tiny_model(tmp_path / "old", decoder_layers=3)
-    run = train(corpus, tmp_path / "run", init=old.folder, steps=1, settings={"decoder_layers": 2})
-    name = "decoder.layers.{}.feed_forward.expand.weight"
+@pytest.mark.parametrize("harmful", [0, 1, 2])
+def test_the_layer_that_raises_the_loss_is_dropped(harmful, corpus, tmp_path):
+    settings = {"decoder_layers": 3, "dropout": 0, "warmup_steps": 5}
+    trained = Bundle.open(train(corpus, tmp_path / "trained", steps=30, settings=settings))
+    tensors, name = dict(trained.tensors()), "decoder.layers.{}.feed_forward.contract.weight"
+    noise = np.random.default_rng(0).normal(0, 100, tensors[name.format(harmful)].shape)
+    tensors[name.format(harmful)] = noise.astype(np.float32)
+    write_bundle(tmp_path / "old", trained, tensors)
+
+    settings = {"decoder_layers": 2}
+    run = train(corpus, tmp_path / "run", init=tmp_path / "old", steps=1, settings=settings)
     start = Bundle.open(run / "checkpoints/start").tensors()
-    np.testing.assert_array_equal(start[name.format(1)], old.tensors()[name.format(2)])
+    for new, old in enumerate(sorted({0, 1, 2} - {harmful})):
+        np.testing.assert_array_equal(start[name.format(new)], tensors[name.format(old)])
+
+
+def test_a_frozen_encoder_keeps_its_weights_while_new_characters_are_learnt(tmp_path):
+    old = find_model(write_checkpoint(tmp_path / "checkpoint", "t5"))
+    data = write_corpus(tmp_path / "data", [(SEEN, "Ǆ Haus"), ("A house.", "Ein Haus.")])
+    settings = {"frozen_layers": old.config.encoder_layers, "learning_rate": 0.003}
+    run = train(data, tmp_path / "run", init=old.folder, dev=data, steps=5, settings=settings)
+    before, after = (Bundle.open(folder).tensors() for folder in (run / "checkpoints/start", run))
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert {name.partition(".")[0] for name in changed} == {"embedding", "decoder"}
+    rows = np.flatnonzero((before["embedding.weight"] != after["embedding.weight"]).any(1))
+    assert rows.min() == old.config.vocabulary_size
 
 
 @pytest.mark.parametrize("settings", [{"decoder_layers": 9}, {"vocabulary_size": 90_000}])

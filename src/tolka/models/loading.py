@@ -16,6 +16,7 @@ from tolka.models.transformer import Transformer
 from tolka.search.decoder import Decoder
 from tolka.store.bundle import Bundle
 from tolka.store.config import ModelConfig
+from tolka.store.weights import Tensors
 
 MODELS: dict[str, Callable[[Any, float], EncoderDecoder]] = {
     "transformer": Transformer,
@@ -40,11 +41,20 @@ def load(
     """A stored model, ready to translate."""
     device = choose_device(str(device))
     dtype = choose_dtype(precision, device)
+    return with_weights(bundle.config, bundle.tensors(), device, dtype, dropout)
+
+
+def with_weights(
+    config: ModelConfig,
+    tensors: Tensors,
+    device: torch.device,
+    dtype: torch.dtype = torch.float32,
+    dropout: float = 0.0,
+) -> EncoderDecoder:
     with torch.device("meta"):  # shapes alone, so that no weight is drawn only to be replaced
-        model = build(bundle.config, dropout)
+        model = build(config, dropout)
     weights = {
-        name: torch.tensor(array, dtype=dtype, device=device)
-        for name, array in bundle.tensors().items()
+        name: torch.tensor(array, dtype=dtype, device=device) for name, array in tensors.items()
     }
     model.load_state_dict(weights, assign=True)
     return model.to(device).eval()

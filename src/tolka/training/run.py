@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tolka.engine.hardware import default_threads
 from tolka.errors import ConfigError, MissingExtraError
 from tolka.store.bundle import Bundle, Manifest
+from tolka.store.config import TransformerConfig
 from tolka.text.languages import is_language, normalise
 from tolka.text.task import GENERATION_SIDES, Task
 from tolka.training.data.corpus import Corpus
@@ -194,6 +195,8 @@ def _pretrained_model(
             key for key in (*SHAPE_KEYS, *FRONT_END_KEYS, "vocabulary_size") if key not in free
         ]
         _refuse("the model given to --init already has a shape", asked, fixed)
+        if not isinstance(model.config, TransformerConfig):
+            _refuse("only a Transformer's layers can be frozen", asked, ["frozen_layers"])
         _refuse("a trained decoder needs no help from CTC", asked, ["ctc_weight"])
 
     start = find_start(os.fspath(init), check)

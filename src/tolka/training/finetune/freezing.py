@@ -5,7 +5,7 @@ from tolka.models.swin import SwinEncoder
 
 
 def freeze_lower_layers(model: EncoderDecoder, count: int) -> None:
-    """Freeze the first `count` layers of the encoder, and the front end and positions below."""
+    """Freeze the first `count` layers of the encoder, and all that lies below them."""
     encoder = model.get_submodule("encoder")
     # Modules are listed in the order of their use, and each layer begins with its attention.
     layers = 0
@@ -21,3 +21,7 @@ def freeze_lower_layers(model: EncoderDecoder, count: int) -> None:
                 merge.requires_grad_(False)
     if model.front_end:
         model.front_end.requires_grad_(False)
+    else:
+        model.embedding.requires_grad_(False)
+        # The rows of new tokens still learn, but only from the decoder's side.
+        encoder.register_forward_pre_hook(lambda _, inputs: (inputs[0].detach(), *inputs[1:]))

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-import numpy as np
 from msgspec import structs
 
 from tolka.corpus.pair import Pair
@@ -65,9 +64,16 @@ def shrunk(
             source_only=tuple(token for token in unwritten if token not in listed),
         )
 
+    direction, layers = model.direction(*languages, spec.prefix), [*range(before.decoder_layers)]
+    count = spec.recipe.shape.get("decoder_layers", len(layers))
+    if count < len(layers):
+        from tolka.training.finetune.layer_choice import best_layers  # it imports torch
+
+        log.info(f"choosing {count} of the {len(layers)} decoder layers")
+        layers = best_layers(before, tensors, direction, sample, count)
+
     rows: dict[str, list[int]] = {}
     if "vocabulary_size" in spec.settings:
-        direction = model.direction(*languages, spec.prefix)
         read = Counter(chain.from_iterable(direction.encode_source(p.source) for p in sample))
         written = Counter(chain.from_iterable(direction.encode_target(p.target) for p in sample))
         sources, targets = _kept_tokens(model, read, written, listed, spec.recipe.vocabulary_size)
@@ -75,8 +81,6 @@ def shrunk(
         rows = dict.fromkeys(["target_embedding.weight", "output.weight", "output.bias"], targets)
         rows["embedding.weight"] = sources
 
-    count = spec.recipe.shape.get("decoder_layers", before.decoder_layers)
-    layers = kept_layers(before.decoder_layers, count)
     model = replace(model, config=structs.replace(model.config, decoder_layers=count))
     log.info(
         f"keeping decoder layers {', '.join(str(layer + 1) for layer in layers)} of "
@@ -84,11 +88,6 @@ def shrunk(
         f"tokens: {model.config.parameter_count:,} of {before.parameter_count:,} parameters"
     )
     return model, _KeptTensors(tensors, model, layers, rows)
-
-
-def kept_layers(total: int, count: int) -> list[int]:
-    """Evenly spaced from the first to the last (Shleifer and Rush 2020)."""
-    return [int(place + 0.5) for place in np.linspace(0, total - 1, count)]
 
 
 def _listed_tokens(original: Bundle, spec: RunSpec) -> set[int]:

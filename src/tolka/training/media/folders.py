@@ -16,7 +16,7 @@ _STARTS = {
     Medium.SOUND: "--init openai/whisper-small, or --preset speech-tiny",
     Medium.PICTURE: "--init microsoft/trocr-base-handwritten, or --preset vit-tiny",
 }
-_MEDIA_SETTINGS = {"augmentation", "ctc_weight", "frozen_layers"}
+_MEDIA_SETTINGS = {"augmentation", "ctc_weight"}
 _OWN_SETTINGS = {
     None: {"subword_dropout", "--prefix"},
     Medium.SOUND: {*_MEDIA_SETTINGS, "window_seconds"},
