@@ -20,7 +20,7 @@ import tolka
 from tolka.corpus.pair import Pair
 from tolka.corpus.reading import read_pairs
 from tolka.corpus.writing import write_pairs
-from tolka.engine.hardware import cpu_name, default_threads
+from tolka.engine.hardware import cpu_has, cpu_name, default_threads
 from tolka.store.files import staged
 from tolka.text import metrics
 from tolka.text.lines import read_lines
@@ -119,9 +119,16 @@ def student(experiment: Experiment) -> None:
 def shrinking(experiment: Experiment) -> None:
     english = list(map(experiment.path, ENGLISH))
     model = experiment.train(
-        "shrunk", "t5-small-shrunk", None, init=T5_SMALL, teacher=T5_SMALL, monolingual=english
+        "shrunk",
+        "t5-small-shrunk",
+        None,
+        init=T5_SMALL,
+        teacher=T5_SMALL,
+        monolingual=english,
+        # Fine-tuning takes int8 only when it is asked to, and t5-small bears it.
+        precision="int8" if cpu_has("avx2") and not cpu_has("avx512") else None,
     )
-    experiment.compare(T5_SMALL, model, beams=[4])
+    experiment.compare(T5_SMALL, model, beams=[2, 4])
 
 
 def back_translation(experiment: Experiment) -> None:
