@@ -14,7 +14,6 @@ from tolka.models.mask_predict import MaskPredictDecoder
 from tolka.models.recurrent import LSTM
 from tolka.models.scope import Scope
 from tolka.search.decoder import Query
-from tolka.search.protocol import longest_translation
 from tolka.search.source import Features
 
 SOURCE, TARGET = [4, 9, 2, 7], [0, 6, 3, 3, 12]
@@ -81,8 +80,9 @@ def test_mask_predict_takes_features_and_an_encoder_of_its_own_width():
     assert features.log_probs[0] == pytest.approx(tokens.log_probs[0], abs=1e-5)
 
 
-@pytest.mark.parametrize("candidates", [1, 4, 100])
-def test_mask_predict_tries_no_length_that_a_translation_may_not_have(candidates, monkeypatch):
+@pytest.mark.parametrize("candidates", [4, 100])
+@pytest.mark.parametrize("likeliest", [5, 60])
+def test_mask_predict_tries_no_length_far_above_the_likeliest(likeliest, candidates, monkeypatch):
     model = random_model(structs.replace(CONFIGS["mask-predict"], max_length=500))
     decode, tried = model.decode, []
 
@@ -91,8 +91,12 @@ def test_mask_predict_tries_no_length_that_a_translation_may_not_have(candidates
         return decode(tokens, scope, *memory)
 
     monkeypatch.setattr(model, "decode", watched)
+    monkeypatch.setattr(model, "length_states", lambda *_: torch.ones(1, 16))
+    model.length_embedding.weight.data[500 + likeliest - len(SOURCE)] = 2
     [output] = model.search([SOURCE], candidates, end=2, banned=())
-    assert len(output) <= max(tried) <= longest_translation(SOURCE)
+    assert tried[0] == likeliest
+    assert len(output) in tried
+    assert max(tried) <= 2 * likeliest + 10
 
 
 def test_the_lstm_is_pytorchs_with_a_forget_bias_of_one():

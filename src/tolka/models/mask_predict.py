@@ -18,7 +18,6 @@ from tolka.models.layout import Layout, pack
 from tolka.models.scope import Scope
 from tolka.models.transformer import Transformer
 from tolka.search.decoder import Answer, Query
-from tolka.search.protocol import longest_translation
 from tolka.search.source import Features, Source
 from tolka.store.config import MaskPredictConfig
 
@@ -82,8 +81,7 @@ class MaskPredict(Transformer):
         """Decode at several likely lengths. Gives each best output as (token, log-probability)."""
         tokens, layout = pack(sources, self.device)
         memory = self.encode(tokens, Scope(layout, layout))
-        limits = send(np.array(list(map(longest_translation, sources))), self.device)
-        lengths, length_log_probs = self._likeliest_lengths(memory, layout, limits, candidates)
+        lengths, length_log_probs = self._likeliest_lengths(memory, layout, candidates)
         # Each candidate length is a sentence of its own, which attends to its source's memory.
         own = np.split(np.arange(len(tokens)), layout.host_lengths.cumsum()[:-1])
         repeated = [indices for indices in own for _ in range(lengths.shape[1])]
@@ -104,7 +102,7 @@ class MaskPredict(Transformer):
         return [list(zip(*row, strict=True))[:length] for *row, length in zip(*rows, strict=True)]
 
     def _likeliest_lengths(
-        self, memory: Tensor, layout: Layout, limits: Tensor, candidates: int
+        self, memory: Tensor, layout: Layout, candidates: int
     ) -> tuple[Tensor, Tensor]:
         """The lengths and their log-probabilities, each as (sentences, candidates)."""
         longest = self.config.max_length
@@ -113,9 +111,10 @@ class MaskPredict(Transformer):
         lengths = torch.arange(min(2, longest), longest + 1, device=self.device)
         logits = logits.gather(1, lengths - layout.lengths[:, None] + longest)
         # A model that is sure of one length ranks the others by chance, and long ones cost much.
-        log_probs = logits.log_softmax(1).masked_fill(lengths > limits[:, None], float("-inf"))
+        limits = 2 * lengths[logits.argmax(1, keepdim=True)] + 10
+        log_probs = logits.log_softmax(1).masked_fill(lengths > limits, float("-inf"))
         log_probs, indices = log_probs.topk(min(candidates, len(lengths)))
-        return lengths[indices].minimum(limits[:, None]), log_probs
+        return lengths[indices].minimum(limits), log_probs
 
     def _refine(
         self, layout: Layout, memory: Tensor, memory_layout: Layout, end: int, banned: Sequence[int]
