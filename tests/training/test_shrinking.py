@@ -4,16 +4,20 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from random_models import CPU, TRANSFORMERS, random_model
 from tiny_checkpoints import LAYOUTS, TEXTS, assert_same_as_transformers, write_checkpoint
 from tiny_models import tiny_model
 from training_runs import train, write_corpus
 
 from tolka.corpus.pair import Pair
 from tolka.errors import ConfigError
+from tolka.models.layout import pack
 from tolka.pretrained.export import export
 from tolka.pretrained.find import find_model
 from tolka.store.bundle import Bundle, write_bundle
 from tolka.text.task import Task
+from tolka.training.finetune.adapters import add_new_rows
+from tolka.training.finetune.freezing import freeze_lower_layers
 from tolka.training.finetune.shrinking import _essential, shrunk
 from tolka.training.recipe import Recipe
 
@@ -81,16 +85,28 @@ def test_the_layer_that_raises_the_loss_is_dropped(harmful, corpus, tmp_path):
         np.testing.assert_array_equal(start[name.format(new)], tensors[name.format(old)])
 
 
-def test_a_frozen_encoder_keeps_its_weights_while_new_characters_are_learnt(tmp_path):
-    old = find_model(write_checkpoint(tmp_path / "checkpoint", "t5"))
-    data = write_corpus(tmp_path / "data", [(SEEN, "Ǆ Haus"), ("A house.", "Ein Haus.")])
+@pytest.mark.parametrize("layout", ["t5", "marian-separate"])
+def test_a_frozen_encoder_keeps_its_weights_while_new_characters_are_learnt(layout, tmp_path):
+    old = find_model(write_checkpoint(tmp_path / "checkpoint", layout))
+    data = write_corpus(tmp_path / "data", [("A ŋ.", "Ein Haus"), ("A house.", "Ein Haus.")])
     settings = {"frozen_layers": old.config.encoder_layers, "learning_rate": 0.003}
     run = train(data, tmp_path / "run", init=old.folder, dev=data, steps=5, settings=settings)
     before, after = (Bundle.open(folder).tensors() for folder in (run / "checkpoints/start", run))
     changed = {name for name in before if not np.array_equal(before[name], after[name])}
-    assert {name.partition(".")[0] for name in changed} == {"embedding", "decoder"}
+    parts = {name.partition(".")[0] for name in changed}
+    assert "decoder" in parts
+    assert "encoder" not in parts
     rows = np.flatnonzero((before["embedding.weight"] != after["embedding.weight"]).any(1))
     assert rows.min() == old.config.vocabulary_size
+
+
+@pytest.mark.parametrize(("source", "learns"), [([3, 4], False), ([3, 22], True)])
+def test_a_gradient_passes_a_frozen_encoder_only_to_reach_a_new_token(source, learns):
+    model = random_model(TRANSFORMERS["paper"])
+    freeze_lower_layers(model, model.config.encoder_layers, new_tokens=1)
+    add_new_rows(model, {"embedding.weight": 1}, learning_rate=0.01)
+    memory, _ = model.read(*pack([source], CPU))
+    assert memory.requires_grad == learns
 
 
 @pytest.mark.parametrize("settings", [{"decoder_layers": 9}, {"vocabulary_size": 90_000}])

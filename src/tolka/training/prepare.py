@@ -94,7 +94,7 @@ def _write_initial_model(spec: RunSpec, folder: RunFolder, device: str, threads:
         sample = CorpusSample(spec, synthetic_corpora(spec, folder))
         if spec.init:
             manifest, tensors = extended(spec.init, spec.languages, *sample.alphabets)
-            manifest, tensors = shrunk(manifest, tensors, spec, sample.pairs)
+            manifest, tensors = shrunk(manifest, tensors, spec, sample.pairs, device)
         else:
             manifest, tensors = _new_text_model(spec, sample.pairs, threads)
         manifest = _with_search_settings(manifest, spec, sample.pairs)

@@ -84,12 +84,12 @@ class TrainingState:
         torch.manual_seed(recipe.seed)
         if recipe.lora_rank:
             add_lora(self.model, recipe.lora_rank)
+        added = added_rows(spec.init, initial) if spec.init else {}
         if recipe.frozen_layers:
-            freeze_lower_layers(self.model, recipe.frozen_layers)
+            freeze_lower_layers(self.model, recipe.frozen_layers, added.get("embedding.weight", 0))
         ctc = Ctc(initial, recipe.ctc_weight).to(device) if recipe.ctc_weight else None
         self.model.register_module("ctc", ctc)  # so that it is optimised and saved with the rest
-        if spec.init:
-            add_new_rows(self.model, added_rows(spec.init, initial), recipe.learning_rate)
+        add_new_rows(self.model, added, recipe.learning_rate)
         self.merged_weights = MergedWeights(self.model, initial.config.tensor_shapes())
         self._trained = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
         self.optimizer = Optimizer(

@@ -1,10 +1,15 @@
 """Keeps an encoder's lower layers as they are, so that no gradient has to pass through them."""
 
+from functools import partial
+
+from torch import Tensor, nn
+
 from tolka.models.encoder_decoder import EncoderDecoder
 from tolka.models.swin import SwinEncoder
+from tolka.models.transformer import Transformer
 
 
-def freeze_lower_layers(model: EncoderDecoder, count: int) -> None:
+def freeze_lower_layers(model: EncoderDecoder, count: int, new_tokens: int) -> None:
     """Freeze the first `count` layers of the encoder, and all that lies below them."""
     encoder = model.get_submodule("encoder")
     # Modules are listed in the order of their use, and each layer begins with its attention.
@@ -23,5 +28,16 @@ def freeze_lower_layers(model: EncoderDecoder, count: int) -> None:
         model.front_end.requires_grad_(False)
     else:
         model.embedding.requires_grad_(False)
-        # The rows of new tokens still learn, but only from the decoder's side.
-        encoder.register_forward_pre_hook(lambda _, inputs: (inputs[0].detach(), *inputs[1:]))
+        # Several workers need a gradient for the new rows in every step, which a decoder that
+        # shares the table gives them.
+        is_shared = isinstance(model, Transformer) and model.target_embedding is None
+        if new_tokens and model.device.type == "cpu" and is_shared:
+            first_new = model.config.vocabulary_size - new_tokens
+            model.embedding.register_forward_hook(partial(_detach_known_tokens, first_new))
+
+
+def _detach_known_tokens(
+    first_new: int, _: nn.Module, inputs: tuple[Tensor], embedded: Tensor
+) -> Tensor:
+    """The rows of new tokens still learn, but most batches have none."""
+    return embedded if (inputs[0] >= first_new).any() else embedded.detach()

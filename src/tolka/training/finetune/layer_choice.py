@@ -5,52 +5,48 @@ one rule: t5-small needs its fifth far more than its last.
 """
 
 from collections.abc import Sequence
+from heapq import nsmallest
+from itertools import combinations
 
 import torch
 from torch import nn
 
 from tolka.corpus.pair import Pair
+from tolka.models.encoder_decoder import EncoderDecoder
 from tolka.models.layout import pack
-from tolka.models.loading import with_weights
 from tolka.models.transformer import Transformer
 from tolka.store.bundle import Direction
-from tolka.store.config import ModelConfig
-from tolka.store.weights import Tensors
 from tolka.training.loss import smoothed_cross_entropy
 
-MEASURED_TOKENS = 1024  # about one batch, so that choosing costs as much as a few updates
+# The loss is measured hundreds of times, so only on the starts of a few pairs.
+PAIRS, SOURCE_TOKENS, TARGET_TOKENS = 32, 256, 32
+# The layer that is easiest to drop alone may be needed once others have gone, so each round drops
+# one from several sets of layers. It measures about this many smaller sets.
+SETS_PER_ROUND = 24
 
 
 @torch.no_grad()
 def best_layers(
-    config: ModelConfig, tensors: Tensors, direction: Direction, sample: Sequence[Pair], count: int
+    model: EncoderDecoder, direction: Direction, sample: Sequence[Pair], count: int
 ) -> list[int]:
-    """Drop one layer at a time: each time the one without which the loss on `sample` is lowest."""
-    model = with_weights(config, tensors, torch.device("cpu"))
+    """A beam search for the lowest loss on `sample`. It leaves the model without some layers."""
     assert isinstance(model, Transformer)
-    sources, targets = _first_examples(direction, sample, config.max_length)
+    generation, longest = direction.generation, model.config.max_length
+    sources, targets = [], []
+    for pair in sample[:PAIRS]:
+        ids = [*generation.forced_tokens, *direction.encode_target(pair.target)]
+        sources.append(direction.encode_source(pair.source)[: min(SOURCE_TOKENS, longest)])
+        targets.append([*ids, generation.end_token][: min(TARGET_TOKENS, longest)])
     memory, target = model.read(*pack(sources, model.device)), pack(targets, model.device)
     layers = model.decoder.layers
 
-    def loss(kept: list[int]) -> float:
+    def loss(kept: Sequence[int]) -> float:
         model.decoder.layers = nn.ModuleList(layers[index] for index in kept)
-        [term] = model.decoder_loss_terms(*memory, *target, direction.generation.start_token)
+        [term] = model.decoder_loss_terms(*memory, *target, generation.start_token)
         return float(smoothed_cross_entropy(term.states, term.weight, term.bias, term.labels, 0))
 
-    kept = list(range(len(layers)))
-    while len(kept) > count:
-        kept = min(([one for one in kept if one != dropped] for dropped in kept), key=loss)
-    return kept
-
-
-def _first_examples(
-    direction: Direction, sample: Sequence[Pair], max_length: int
-) -> tuple[list[list[int]], list[list[int]]]:
-    sources, targets = [], []
-    forced, end = direction.generation.forced_tokens, direction.generation.end_token
-    for pair in sample:
-        sources.append(direction.encode_source(pair.source)[:max_length])
-        targets.append([*forced, *direction.encode_target(pair.target), end][:max_length])
-        if max(sum(map(len, side)) for side in (sources, targets)) >= MEASURED_TOKENS:
-            break
-    return sources, targets
+    best = [tuple(range(len(layers)))]
+    for size in reversed(range(count, len(layers))):
+        smaller = {subset for kept in best for subset in combinations(kept, size)}
+        best = nsmallest(max(SETS_PER_ROUND // size, 1), sorted(smaller), key=loss)
+    return list(best[0])

@@ -44,7 +44,7 @@ def shrinkable_keys(model: Manifest, asked: Settings) -> Sequence[str]:
 
 
 def shrunk(
-    model: Manifest, tensors: Tensors, spec: RunSpec, sample: Sequence[Pair]
+    model: Manifest, tensors: Tensors, spec: RunSpec, sample: Sequence[Pair], device: str = "cpu"
 ) -> tuple[Manifest, Tensors]:
     """The model as small as the run asks, and for its pair alone. `sample` shows that pair."""
     if not any(key in spec.settings for key in SHRINKING_KEYS):
@@ -67,10 +67,14 @@ def shrunk(
     direction, layers = model.direction(*languages, spec.prefix), [*range(before.decoder_layers)]
     count = spec.recipe.shape.get("decoder_layers", len(layers))
     if count < len(layers):
-        from tolka.training.finetune.layer_choice import best_layers  # it imports torch
+        # These import torch, which a refused command should not wait for.
+        from tolka.models.devices import choose_device
+        from tolka.models.loading import with_weights
+        from tolka.training.finetune.layer_choice import best_layers
 
         log.info(f"choosing {count} of the {len(layers)} decoder layers")
-        layers = best_layers(before, tensors, direction, sample, count)
+        whole = with_weights(before, tensors, choose_device(device))
+        layers = best_layers(whole, direction, sample, count)
 
     rows: dict[str, list[int]] = {}
     if "vocabulary_size" in spec.settings:
