@@ -106,12 +106,15 @@ def measure_training(preset: str, device: torch.device, steps: int, peak: float 
     print(f"tokens a second, {teraflops:.2f} TFLOP/s{share}")
 
 
-def measure_translation(lines: list[str], device: torch.device, beam: int, turns: int) -> None:
+def measure_translation(
+    model: str, lines: list[str], device: torch.device, beam: int, turns: int
+) -> None:
     translator = tolka.load(
-        MODEL, source="en", target="de", device=device.type, precision="bfloat16"
+        model, source="en", target="de", device=device.type, precision="bfloat16"
     )
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    peer = AutoModelForSeq2SeqLM.from_pretrained(MODEL, dtype=torch.bfloat16).to(device)
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    peer = AutoModelForSeq2SeqLM.from_pretrained(model, dtype=torch.bfloat16).to(device)
+    prefix = PREFIX if model == MODEL else ""
     by_length, outputs = sorted(lines, key=len), {}
 
     def ours() -> None:
@@ -121,7 +124,7 @@ def measure_translation(lines: list[str], device: torch.device, beam: int, turns
     def theirs() -> None:
         outputs["theirs"] = []
         for start in range(0, len(lines), size := 1024 // beam):
-            texts = [PREFIX + line for line in by_length[start : start + size]]
+            texts = [prefix + line for line in by_length[start : start + size]]
             inputs = tokenizer(texts, padding=True, return_tensors="pt").to(device)
             cap = 3 * inputs.input_ids.shape[1] + 10
             ids = peer.generate(**inputs, num_beams=beam, max_new_tokens=cap)
@@ -138,6 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("text", type=Path, help="English sentences, one to a line")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--model", default=MODEL, help="English to German, in transformers' format")
     parser.add_argument("--peak", type=float)
     parser.add_argument("--toy", action="store_true")
     options = parser.parse_args()
@@ -154,7 +158,7 @@ def main() -> None:
     preset, steps, turns = ("tiny", 1, 1) if options.toy else ("base", 20, 3)
     measure_training(preset, device, steps, options.peak)
     for beam in (1, 4):
-        measure_translation(lines[:2] if options.toy else lines, device, beam, turns)
+        measure_translation(options.model, lines[:2] if options.toy else lines, device, beam, turns)
 
 
 if __name__ == "__main__":
