@@ -97,6 +97,19 @@ def test_adam_is_pytorchs():
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_relative_steps_follow_the_size_of_each_tensor_unless_it_is_all_zeros():
+    model = torch.nn.ParameterDict(
+        {"large": torch.full((2, 2), -8.0), "small": torch.full((3,), 0.5), "new": torch.zeros(3)}
+    )
+    optimizer = Optimizer(model, kind="adam", learning_rate=0.25, relative_learning_rate=0.1)
+    for parameter in model.parameters():
+        parameter.grad = torch.ones_like(parameter)
+    for _ in range(2):  # with a constant gradient, each step has the size of its rate
+        optimizer.update(rate=1.0)
+    means = {name: tensor.mean().item() for name, tensor in model.items()}
+    assert means == pytest.approx({"large": -9.6, "small": 0.4, "new": -0.5})
+
+
 @pytest.mark.parametrize("shape", [(2, 12, 40), (2, 40, 12)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_muon_evens_out_singular_values_and_keeps_their_vectors(shape, dtype):

@@ -119,6 +119,15 @@ def test_a_run_resumes_under_the_first_releases_spelling_of_its_language(tmp_pat
     assert Bundle.open(folder).pairs == [("en", stored)]
 
 
+def test_relative_steps_still_go_by_the_starting_weights_after_a_kill(arguments, tmp_path):
+    whole, killed, usual = (tmp_path / name for name in ("whole", "killed", "usual"))
+    command = arguments(killed, relative_learning_rate=0.02)
+    assert run_until(killed, command, "backward", 12, signal.SIGKILL) == -signal.SIGKILL
+    for finishing in (command, arguments(whole, relative_learning_rate=0.02), arguments(usual)):
+        assert main(finishing) == 0
+    assert outcome(killed) == outcome(whole) != outcome(usual)
+
+
 def test_early_stopping_is_restored(arguments, tmp_path):
     stuck = {"learning_rate": 1e-30, "muon_learning_rate": 0, "patience": 2}
     stuck |= {"validate_every_steps": 2, "steps": 100}

@@ -23,6 +23,9 @@ class Optimizer:
 
     The hidden matrices go to Muon or to Adam, and they alone decay. Embeddings, norms and biases
     always go to Adam.
+
+    With `relative_learning_rate`, Adam's steps suit each tensor's size at the start, as in
+    Adafactor (Shazeer and Stern 2018). T5's queries are a twentieth the size of its values.
     """
 
     def __init__(
@@ -32,15 +35,17 @@ class Optimizer:
         kind: Literal["muon", "adam"] = "muon",
         learning_rate: float,
         muon_learning_rate: float = 0.01,
+        relative_learning_rate: float = 0.0,
         weight_decay: float = 0.0,
     ) -> None:
         trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
         hidden = {name: p for name, p in trained.items() if _is_hidden_matrix(name, p)}
         others = {name: p for name, p in trained.items() if name not in hidden}
         self.parameters = list(trained.values())
-        self._groups: list[Adam | Muon] = [Adam(others, learning_rate, 0.0)]
+        rates = learning_rate, relative_learning_rate
+        self._groups: list[Adam | Muon] = [*_adam_groups(others, *rates, 0.0)]
         if kind == "adam":
-            self._groups.append(Adam(hidden, learning_rate, weight_decay))
+            self._groups += _adam_groups(hidden, *rates, weight_decay)
         else:
             by_shape: dict[torch.Size, Parameters] = {}
             for name, matrix in hidden.items():
@@ -144,6 +149,16 @@ def orthogonalise(x: Tensor) -> Tensor:
         factor = multiply(gram, gram, gram, alpha=c, beta=b)
         x = multiply(x, factor, x, beta=a) if is_tall else multiply(factor, x, x, beta=a)
     return x
+
+
+def _adam_groups(parameters: Parameters, rate: float, relative: float, decay: float) -> list[Adam]:
+    if not relative:
+        return [Adam(parameters, rate, decay)]
+    # A tensor of zeros, such as a new bias, has no size to go by.
+    return [
+        Adam({name: p}, relative * float(p.detach().square().mean().sqrt()) or rate, decay)
+        for name, p in parameters.items()
+    ]
 
 
 def _is_hidden_matrix(name: str, parameter: Tensor) -> bool:

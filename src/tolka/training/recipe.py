@@ -92,6 +92,7 @@ class Recipe:
     optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: PositiveNumber = 0.0007  # at its peak
     muon_learning_rate: float = 0.01
+    relative_learning_rate: Share = 0  # above 0, Adam's for a tensor is this times its size
     weight_decay: float = 0
     clip_norm: float = 0
     schedule: Literal["inverse_sqrt", "linear"] = "inverse_sqrt"

@@ -97,6 +97,7 @@ class TrainingState:
             kind=recipe.optimizer,
             learning_rate=recipe.learning_rate,
             muon_learning_rate=recipe.muon_learning_rate,
+            relative_learning_rate=recipe.relative_learning_rate,
             weight_decay=recipe.weight_decay,
         )
         self.stepper = Stepper(
