@@ -1,5 +1,7 @@
 """The settings of a model's search, as its folder stores them."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 
@@ -18,3 +20,7 @@ class Generation(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     min_length: int = 0  # chosen tokens before the end token may be one of them
     max_length: int = 0  # 0: in proportion to the source
     no_repeat_ngram: int = 0
+
+    def target(self, text: Iterable[int]) -> list[int]:
+        """All that the decoder writes for the tokens of a text."""
+        return [*self.forced_tokens, *text, self.end_token]

@@ -34,9 +34,9 @@ def best_layers(
     generation, longest = direction.generation, model.config.max_length
     sources, targets = [], []
     for pair in sample[:PAIRS]:
-        ids = [*generation.forced_tokens, *direction.encode_target(pair.target)]
+        ids = generation.target(direction.encode_target(pair.target))
         sources.append(direction.encode_source(pair.source)[: min(SOURCE_TOKENS, longest)])
-        targets.append([*ids, generation.end_token][: min(TARGET_TOKENS, longest)])
+        targets.append(ids[: min(TARGET_TOKENS, longest)])
     memory, target = model.read(*pack(sources, model.device)), pack(targets, model.device)
     layers = model.decoder.layers
 

@@ -30,8 +30,7 @@ class Item(NamedTuple):
     direction: Direction
 
     def target(self) -> Ids:
-        generation = self.direction.generation
-        return np.array([*generation.forced_tokens, *self.tokens, generation.end_token])
+        return np.array(self.direction.generation.target(self.tokens))
 
 
 def usable_items(
