@@ -1,4 +1,4 @@
-"""Checks a GPU against the CPU, and measures training and batched translation on it.
+"""Measures training and batched translation on a GPU. tests/test_gpu.py checks their results.
 
     python benchmarks/gpu.py DATA/wmt14/newstest2014.en --peak 989
 
@@ -7,7 +7,6 @@ part runs in seconds at a small size, which tests the script and measures nothin
 """
 
 import argparse
-import copy
 import statistics
 import sys
 import time
@@ -21,46 +20,20 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import tolka
 from tolka.models.devices import choose_device
-from tolka.models.encoder_decoder import EncoderDecoder
 from tolka.models.loading import build
 from tolka.store.config import TransformerConfig
 from tolka.training.optimizer import Optimizer
-from tolka.training.presets import PRESETS, preset_recipe
+from tolka.training.presets import preset_recipe
 from tolka.training.step import Batch, Stepper
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
-LEAST_COSINE = {torch.float32: 0.999, torch.bfloat16: 0.97}  # with the CPU's float32 gradient
 
 
-def random_batch(tokens: int, vocabulary: int, seed: int = 0) -> Batch:
+def random_batch(tokens: int, vocabulary: int, seed: int) -> Batch:
     """Pairs of 24 to 32 tokens a side, as a batch of news is after sorting by length."""
     draw = np.random.default_rng(seed)
     sides = draw.integers(24, 33, (2, tokens // 28))
     return Batch(*([draw.integers(vocabulary, size=length) for length in side] for side in sides))
-
-
-def stepper_for(model: EncoderDecoder, dtype: torch.dtype) -> Stepper:
-    optimizer = Optimizer(model, kind="adam", learning_rate=1e-4)
-    return Stepper(model, optimizer, start_token=0, dtype=dtype)
-
-
-def gradient(model: EncoderDecoder, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    model = copy.deepcopy(model).to(device)
-    stepper_for(model, dtype).backward([random_batch(200, model.config.output_size)], number=0)
-    return torch.cat([parameter.grad.flatten().cpu().double() for parameter in model.parameters()])
-
-
-def agrees_with_the_cpu(preset: str, device: torch.device) -> bool:
-    torch.manual_seed(0)
-    model = build(preset_recipe(preset).model(500))
-    expected = gradient(model, torch.device("cpu"), torch.float32)
-    cosines = {
-        dtype: torch.cosine_similarity(gradient(model, device, dtype), expected, dim=0).item()
-        for dtype in LEAST_COSINE
-    }
-    print(f"{preset}: the gradient's cosine with the CPU's is", end=" ")
-    print(", ".join(f"{cosine:.4f} in {dtype}" for dtype, cosine in cosines.items()))
-    return all(cosines[dtype] >= least for dtype, least in LEAST_COSINE.items())
 
 
 def seconds(work: Callable[[], object], device: torch.device) -> float:
@@ -86,7 +59,9 @@ def operations(config: TransformerConfig, batch: Batch) -> float:
 def measure_training(preset: str, device: torch.device, steps: int, peak: float | None) -> None:
     recipe, numbers = preset_recipe(preset), count()
     config = recipe.model(recipe.vocabulary_size)
-    stepper = stepper_for(build(config, recipe.dropout).to(device), torch.bfloat16)
+    model = build(config, recipe.dropout).to(device)
+    optimizer = Optimizer(model, kind="adam", learning_rate=1e-4)
+    stepper = Stepper(model, optimizer, start_token=0, dtype=torch.bfloat16)
     batches = [random_batch(recipe.batch_tokens, config.output_size, n) for n in range(steps)]
 
     def train() -> None:
@@ -151,9 +126,6 @@ def main() -> None:
         sys.exit(str(error))
     print(torch.cuda.get_device_name(device) if device.type == "cuda" else device)
 
-    presets = [name for name in PRESETS if name not in ("small", "base", "big")]
-    if wrong := [preset for preset in presets if not agrees_with_the_cpu(preset, device)]:
-        sys.exit(f"these disagree with the CPU: {', '.join(wrong)}")
     lines = options.text.read_text(encoding="utf-8").splitlines()
     preset, steps, turns = ("tiny", 1, 1) if options.toy else ("base", 20, 3)
     measure_training(preset, device, steps, options.peak)

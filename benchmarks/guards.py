@@ -8,10 +8,11 @@ Without guards, the model gets each line as it is. `scale` translates one long l
 several kinds, and then one that is four times as long.
 """
 
-import argparse
 import time
 from collections import Counter
 from statistics import median
+
+from arguments import corpus_parser
 
 from tolka.engine.hardware import cpu_name
 from tolka.pretrained.find import find_model, with_languages
@@ -69,16 +70,8 @@ def scale(translators, lines, arguments):
 
 def main():
     measures = {measure.__name__: measure for measure in (quality, speed, scale)}
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("measure", choices=measures)
-    parser.add_argument("data", help="the prefix of a corpus")
-    parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--from", dest="source", required=True)
-    parser.add_argument("--to", dest="target", required=True)
-    parser.add_argument("--every", type=int, default=1, help="take every Nth line")
+    parser = corpus_parser(__doc__, measures)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--beam", type=int)
-    parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
 
     languages = arguments.source, arguments.target

@@ -9,9 +9,10 @@ ones. `faults` and `alarms` check the corpus's own translations, and the model's
 guards, as `tolka review` does. `alarms` prints each alarm on those, to be read.
 """
 
-import argparse
 import random
 from itertools import pairwise
+
+from arguments import corpus_parser
 
 from tolka.review.entries import Entry
 from tolka.review.findings import check_entries
@@ -117,17 +118,9 @@ def confidence(pipeline, sources, references, arguments):
 
 def main():
     measures = {measure.__name__: measure for measure in (faults, alarms, confidence)}
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("measure", choices=measures)
-    parser.add_argument("data", help="the prefix of a corpus")
-    parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--from", dest="source", required=True)
-    parser.add_argument("--to", dest="target", required=True)
+    parser = corpus_parser(__doc__, measures)
     parser.add_argument("--start", type=int, default=0, help="the first line, counting from 0")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth line")
     parser.add_argument("--planted", type=int, default=400, help="how many faults of each kind")
-    parser.add_argument("--beam", type=int)
-    parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
 
     model, pair = find_pair(arguments.model, arguments.source, arguments.target, None)
