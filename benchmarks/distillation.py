@@ -11,7 +11,7 @@ import json
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scales import multi30k_bleu, multi30k_interval
@@ -30,9 +30,10 @@ T5_SMALL = "google-t5/t5-small"
 MULTI30K = "multi30k/val", "multi30k/test2016"  # the dev set and the test set
 NEWS = "wmt14/newstest2013", "wmt14/newstest2014"
 ENGLISH = (  # no sentence of it is a line of newstest2014
-    *("multi30k/train.en", "tatoeba/train.en", "chat/train.en"),
-    *("medical/dev.en", "medical/misaligned.en", "scitldr/train.src"),
+    *("tatoeba/train.en", "chat/train.en", "wmt14/newstest2013.en", "medical/dev.en"),
+    *("medical/misaligned.en", "scitldr/train.src", "scitldr/dev.src"),
 )
+NEWS_DEV_PAIRS = 1000  # the last of newstest2013; the English of its others is the only news
 REAL_PAIRS = 5000  # of the recipe for back-translation
 TIMED_LINES, TIMED_ROUNDS = 1000, 3
 TRIAL_LINES = 24
@@ -56,6 +57,10 @@ class Experiment:
         for file in [whole] if whole.is_file() else whole.parent.glob(f"{whole.name}.??"):
             write_lines(copy.with_name(file.name), list(read_lines(file))[:TRIAL_LINES])
         return copy
+
+    def with_dev(self, corpus: Path) -> "Experiment":
+        dev = str(corpus.resolve())
+        return replace(self, dev=dev, scored=dev if self.scored == self.dev else self.scored)
 
     def pairs(self, name: str) -> list[Pair]:
         return list(read_pairs(self.path(name), "en", "de"))
@@ -117,7 +122,9 @@ def student(experiment: Experiment) -> None:
 
 
 def shrinking(experiment: Experiment) -> None:
-    english = list(map(experiment.path, ENGLISH))
+    english, dev = list(map(experiment.path, ENGLISH)), experiment.output / "dev"
+    write_pairs(experiment.pairs(experiment.dev)[-NEWS_DEV_PAIRS:], dev, "en", "de")
+    experiment = experiment.with_dev(dev)
     model = experiment.train(
         "shrunk",
         "t5-small-shrunk",
