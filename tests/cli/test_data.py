@@ -4,10 +4,11 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 import pytest
 
-from tolka.corpus import downloads
+from tolka.corpus import downloads, tatoeba
 
 TEXTS = {"val.en": b"A dog.\n", "val.de": b"Ein Hund.\n"}
 
@@ -72,7 +73,48 @@ def test_a_file_of_the_users_is_not_replaced(fetch, small_corpus, tmp_path):
 
 def test_failures_name_a_remedy(fetch):
     assert "check the network" in fetch("wmt14").err
-    assert "choose multi30k or wmt14" in fetch("europarl").err
+    assert "one of multi30k, tatoeba, wmt14" in fetch("europarl").err
+
+
+def serve_tatoeba(served, english, chinese):
+    path = served / urlsplit(tatoeba.URL).path[1:]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with ZipFile(path, "w") as archive:
+        archive.writestr("Tatoeba.cmn-en.en", english)
+        archive.writestr("Tatoeba.cmn-en.cmn", chinese)
+    return path
+
+
+def test_tatoeba_is_split_the_same_each_time(fetch, served, tmp_path):
+    numbers, out = range(200), tmp_path / "out"
+    english, chinese = ("".join(map(form.format, numbers)) for form in ("Line {}.\n", "第{}句\n"))
+    serve_tatoeba(served, english, chinese)
+    for _ in range(2):
+        done = fetch("tatoeba")
+        assert (done.status, done.out) == (0, f"{out / 'test'}\n{out / 'dev'}\n{out / 'train'}\n")
+    found = {}
+    for part in ("test", "dev", "train"):
+        lines = [(out / f"{part}.{side}").read_text("utf-8").splitlines() for side in ("en", "zh")]
+        found[part] = [int(line[5:-1]) for line in lines[0]]
+        assert lines[1] == [f"第{number}句" for number in found[part]]
+    assert sorted(number for part in found.values() for number in part) == list(numbers)
+    assert found["test"] == [56, 136, 114, 94, 8]  # scores compare only while the rule stays
+
+
+@pytest.mark.parametrize(
+    ("chinese", "damage"),
+    [
+        ("狗。\n", lambda content: content.replace(b"A dog", b"A cat")),
+        ("狗。\n", lambda content: content[:-30]),
+        ("狗。\n", lambda content: content.replace(b"cmn-en", b"yue-en")),
+        ("狗。\n猫。\n", lambda content: content),
+    ],
+)
+def test_a_wrong_archive_of_tatoeba_is_refused(fetch, served, tmp_path, chinese, damage):
+    path = serve_tatoeba(served, "A dog.\n", chinese)
+    path.write_bytes(damage(path.read_bytes()))
+    assert "is not the archive that it should be" in fetch("tatoeba").err
+    assert not (tmp_path / "out").exists()
 
 
 def test_the_published_checksums_fit_the_test_sets(fetch, served, data, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Fetches the public corpora of downloads.tsv, by pinned addresses and known checksums."""
+"""Fetches the public corpora, by pinned addresses and the checksums of downloads.tsv."""
 
 import csv
 import gzip
@@ -15,8 +15,12 @@ from tolka.store.files import cache_folder, staged
 
 TABLE = Path(__file__).with_name("downloads.tsv")
 CREDITS = {
-    "multi30k": "image captions in en, de and fr; Elliott, Frank, Sima'an and Specia 2016",
-    "wmt14": "the news test sets of 2013 and 2014 in en, de and fr; Bojar et al. 2013 and 2014",
+    "multi30k": "image captions in en, de and fr; Elliott, Frank, Sima'an and Specia 2016; "
+    "for research use",
+    "tatoeba": "short sentences in en and zh; the contributors of tatoeba.org, through OPUS "
+    "(Tiedemann 2012); CC BY 2.0 FR",
+    "wmt14": "the news test sets of 2013 and 2014 in en, de and fr; Bojar et al. 2013 and 2014; "
+    "for research use",
 }
 CHUNK = 1 << 16
 TIMEOUT = 30  # seconds of silence
@@ -32,39 +36,53 @@ class Download(NamedTuple):
     def cached(self) -> Path:
         return cache_folder() / "downloads" / self.sha256
 
-    def matches(self, content: bytes | bytearray) -> bool:
+    def matches(self, content: bytes) -> bool:
         return hashlib.sha256(content).hexdigest() == self.sha256
 
 
-def downloads_of(corpus: str, mirror: str | None = None) -> list[Download]:
-    """A corpus's files. A mirror has them under the same paths as their own host."""
+def credit_of(corpus: str) -> str:
     if corpus not in CREDITS:
-        raise ConfigError(f"there is no corpus {corpus!r}; choose {' or '.join(CREDITS)}")
+        raise ConfigError(f"there is no corpus {corpus!r}; choose one of {', '.join(CREDITS)}")
+    return CREDITS[corpus]
+
+
+def mirrored(url: str, mirror: str | None) -> str:
+    """A mirror has a file under the same path as its own host."""
     if mirror and not mirror.lower().startswith(("http://", "https://")):
         raise ConfigError(f"the mirror {mirror!r} is no web address; start it with https://")
+    return mirror.rstrip("/") + urlsplit(url).path if mirror else url
+
+
+def downloads_of(corpus: str, mirror: str | None = None) -> list[Download]:
     table = TABLE.read_text("utf-8").splitlines()
     return [
-        Download(name, int(size), sha, mirror.rstrip("/") + urlsplit(url).path if mirror else url)
+        Download(name, int(size), sha, mirrored(url, mirror))
         for owner, name, size, sha, url in csv.reader(table[1:], delimiter="\t")
         if owner == corpus
     ]
 
 
-def fetch(download: Download, progress: Callable[[int], object]) -> None:
-    """Bring a file into the cache, unless it is there. `progress` gets each count of bytes."""
-    if download.cached.exists() and download.matches(download.cached.read_bytes()):
-        return
+def read_url(url: str, limit: int, progress: Callable[[int], object] = lambda _: None) -> bytes:
+    """The content, cut off soon after `limit` bytes. `progress` gets each count of bytes."""
     content = bytearray()
     try:
-        with urlopen(download.url, timeout=TIMEOUT) as response:
-            while len(content) <= download.size and (chunk := response.read(CHUNK)):
+        with urlopen(url, timeout=TIMEOUT) as response:
+            while len(content) <= limit and (chunk := response.read(CHUNK)):
                 content += chunk
                 progress(len(chunk))
     except (OSError, HTTPException) as error:
         raise DataError(
-            f"cannot download {download.url} ({getattr(error, 'reason', error)}); "
+            f"cannot download {url} ({getattr(error, 'reason', error)}); "
             "check the network, or name another host with --mirror"
         ) from None
+    return bytes(content)
+
+
+def fetch(download: Download, progress: Callable[[int], object]) -> None:
+    """Bring a file into the cache, unless it is there."""
+    if download.cached.exists() and download.matches(download.cached.read_bytes()):
+        return
+    content = read_url(download.url, download.size, progress)
     if not download.matches(content):
         raise DataError(
             f"{download.url} does not have the checksum that it should, so it was not kept; "
@@ -75,9 +93,14 @@ def fetch(download: Download, progress: Callable[[int], object]) -> None:
 
 
 def unpack(download: Download, folder: Path) -> None:
-    """Copy a fetched file into a folder. Another file of its name is never replaced."""
-    content, path = download.cached.read_bytes(), folder / download.name
+    """Copy a fetched file into a folder."""
+    content = download.cached.read_bytes()
     content = gzip.decompress(content) if download.url.endswith(".gz") else content
+    write_new(folder / download.name, content)
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Another file of that name is never replaced."""
     if not path.exists():
         with staged(path) as temporary:
             temporary.write_bytes(content)

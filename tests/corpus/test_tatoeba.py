@@ -1,14 +1,8 @@
-"""The rule by which benchmarks/tatoeba.py splits the corpus of the Tatoeba recipes."""
+from tolka.corpus.tatoeba import split
 
-import runpy
-from pathlib import Path
-
-from tolka.corpus.pair import Pair
-
-split = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tatoeba.py"))["split"]
 # Each English sentence is there in two spellings, and each Chinese one has two meanings.
 PAIRS = [
-    Pair(english, f"第{number // 2}句", 0)
+    (english, f"第{number // 2}句")
     for number in range(500)
     for english in (f"Line {number}.", f"line {number}!")
 ]
@@ -21,6 +15,6 @@ def test_order_and_duplicates_do_not_change_the_split():
 def test_no_sentence_is_in_two_parts():
     parts = split(PAIRS).values()
     assert all(parts)
-    for side in (lambda pair: pair.source[5:-1], lambda pair: pair.target):
+    for side in (lambda pair: pair[0][5:-1], lambda pair: pair[1]):
         sentences = [set(map(side, part)) for part in parts]
         assert sum(map(len, sentences)) == len(set.union(*sentences))
