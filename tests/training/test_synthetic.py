@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 from contextlib import contextmanager
 from itertools import count
@@ -15,7 +16,7 @@ from training_runs import records_of, reversal_pairs, train, weights_of, write_c
 import tolka
 from tolka.cli import main
 from tolka.corpus.pair import Pair
-from tolka.errors import TolkaError, TrainingError
+from tolka.errors import DataError, TolkaError, TrainingError
 from tolka.store.bundle import Bundle
 from tolka.training import trainer
 from tolka.training.synthetic import making, selection
@@ -204,6 +205,40 @@ def test_a_run_killed_again_and_again_while_it_makes_pairs_ends_the_same(models,
     assert made(run, name) == made(unbroken, name)
     assert progress(run, name)["left_out"] == progress(unbroken, name)["left_out"] != {}
     assert weights_of(run) == weights_of(unbroken)
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda pairs: pairs[:-9], lambda pairs: b" " + pairs, bytes.upper]
+)
+def test_pairs_edited_before_all_are_made_are_refused_and_kept(models, tmp_path, edit):
+    flags = {"teacher": models.forward, "monolingual": text(tmp_path / "plain", LINES), "steps": 1}
+    run = tmp_path / "run"
+    with killed_before_progress(5):
+        train([], run, **flags)
+    pairs = run / "synthetic/teacher-1-text-1.jsonl"
+    saved = pairs.read_bytes()[: progress(run, pairs.stem)["size"]]
+    pairs.write_bytes(edit(saved))
+    with pytest.raises(TrainingError, match="has changed"):
+        train([], run, **flags)
+    assert pairs.read_bytes() == edit(saved)
+
+
+def test_progress_without_a_checksum_resumes(models, tmp_path):
+    flags = {"teacher": models.forward, "monolingual": text(tmp_path / "plain", LINES), "steps": 1}
+    run, name = tmp_path / "run", "teacher-1-text-1"
+    with killed_before_progress(5):
+        train([], run, **flags)
+    older = {key: value for key, value in progress(run, name).items() if key != "crc32"}
+    (run / f"synthetic/{name}.progress.json").write_text(json.dumps(older))
+    with killed_before_progress(3):
+        train([], run, **flags)
+    assert len(made(train([], run, **flags))) == len(LINES)
+
+
+def test_a_pipe_is_refused_as_plain_text(models, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(DataError, match="is a pipe"):
+        train([], tmp_path / "run", teacher=models.forward, monolingual=tmp_path / "pipe")
 
 
 def test_an_interrupt_while_pairs_are_made_says_how_to_go_on(models, tmp_path, monkeypatch, capsys):

@@ -146,6 +146,8 @@ def _names(paths: Paths | None) -> list[str]:
 
 def _check(spec: RunSpec, device: str) -> None:
     recipe = spec.recipe
+    if recipe.corpus_weights and not spec.corpora:
+        raise ConfigError("corpus_weights is for the corpora of DATA, and there is none; omit it")
     if len(recipe.corpus_weights) not in (0, len(spec.corpora)):
         raise ConfigError(
             f"corpus_weights has {len(recipe.corpus_weights)} numbers and DATA has "

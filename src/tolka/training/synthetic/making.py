@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import time
+import zlib
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing
@@ -90,8 +91,8 @@ class _Maker:
     def run(self, seconds: float, device: str, threads: int) -> None:
         """Make pairs until the text ends, or the shard has had `seconds` in all."""
         shard, progress = self._shard, self._progress
+        shard.cut_back(progress)
         with shard.pairs.open("ab") as file:
-            file.truncate(progress.size)
             if not progress.read or (not progress.is_complete and progress.seconds < seconds):
                 runtime = Runtime.open(shard.teacher.model, device=device, threads=threads)
                 pipeline = Pipeline(runtime, *shard.teacher.pair, self._spec.prefix or None)
@@ -142,7 +143,9 @@ class _Maker:
             return
         if self._shard.teacher.is_backward:
             pair = pair._replace(source=pair.target, target=pair.source)
-        progress.size += file.write(f"{as_json(pair, *self._spec.languages)}\n".encode())
+        line = f"{as_json(pair, *self._spec.languages)}\n".encode()
+        progress.size += file.write(line)
+        progress.crc32 = zlib.crc32(line, progress.crc32 or 0)
         progress.kept += 1
 
     def _save(self, file: BinaryIO) -> None:

@@ -31,6 +31,8 @@ class PlainText:
                 f"{name} is a {FORMATS_IN_WORDS} file by its name; "
                 "give it as DATA, or give plain text in one language"
             )
+        if text.path.is_fifo() or text.path.is_char_device():
+            raise DataError(f"{name} is a pipe, and its text is read more than once; give a file")
         if next(text.lines(), None) is None:
             raise DataError(
                 f"{name} is empty; give text with a sentence or a paragraph on each line"
