@@ -124,7 +124,7 @@ class TextDecoder:
         if max(len(source), len(target)) > limit * MAX_TOKEN_CHARACTERS:
             return None
         read, written = direction.encode_source(source), direction.encode_target(target)
-        if max(len(read), len(direction.generation.forced_tokens) + len(written) + 1) > limit:
+        if max(len(read), len(direction.generation.target(written))) > limit:
             return None
         inputs = SearchInput(read, direction.generation, limit, self._heads(aligns=False))
         [scored] = yield from self._run([Scorer(inputs, written)], ahead)
@@ -146,7 +146,7 @@ class TextDecoder:
                 f"{len(read):,} tokens"
             )
             del read[limit - 1 : -1]
-        length = max(len(read), len(direction.generation.forced_tokens) + len(written) + 1)
+        length = max(len(read), len(direction.generation.target(written)))
         if length > limit:
             raise DataError(
                 f"pair {line} has a side of {length} tokens, and the model takes {limit}; "
@@ -189,7 +189,7 @@ class TextDecoder:
     ) -> Coroutine[list[Hypothesis]]:
         generation, limit = self.direction.generation, self.max_length
         read = list(map(self.direction.encode_source, sources))
-        length = max(*map(len, read), len(generation.forced_tokens) + len(target) + 1)
+        length = max(*map(len, read), len(generation.target(target)))
         if length > limit or not self.runtime.model.config.is_autoregressive:
             return []
         scorers = [Scorer(SearchInput(one, generation, limit, heads), target) for one in read]

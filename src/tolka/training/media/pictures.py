@@ -78,7 +78,7 @@ class Lines:
         rows, columns = patches.grid
         if not patches.stretched:
             columns = min(-(-width * patches.height // (height * patches.patch_width)), columns)
-        return rows * columns, len(line.direction.generation.forced_tokens) + len(line.tokens) + 1
+        return rows * columns, len(line.direction.generation.target(line.tokens))
 
     def _example(self, line: Item, random: np.random.Generator) -> Example:
         picture = Image.fromarray(line.values)
