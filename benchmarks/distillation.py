@@ -221,7 +221,7 @@ def main() -> None:
 
     run, (dev, test) = EXPERIMENTS[arguments.recipe]
     scored = dev if arguments.on_dev or arguments.trial else test
-    output = arguments.output
+    output = arguments.output / "trial" if arguments.trial else arguments.output
     next(iter(read_pairs(arguments.data / scored, "en", "de")))  # fail now, and not in hours
     run(Experiment(arguments.data, output, arguments.threads, dev, scored, arguments.trial))
     minutes = {
