@@ -20,6 +20,7 @@ from tolka.store.config import (
 )
 from tolka.store.generation import Generation
 from tolka.training import loss
+from tolka.training.finetune.adapters import adapted_weights, add_lora
 from tolka.training.optimizer import Optimizer, orthogonalise
 from tolka.training.step import Batch, Stepper
 
@@ -108,6 +109,17 @@ def test_relative_steps_follow_the_size_of_each_tensor_unless_it_is_all_zeros():
         optimizer.update(rate=1.0)
     means = {name: tensor.mean().item() for name, tensor in model.items()}
     assert means == pytest.approx({"large": -9.6, "small": 0.4, "new": -0.5})
+
+
+def test_relative_steps_of_lora_follow_the_weight_that_it_adapts():
+    model = torch.nn.Sequential(torch.nn.Linear(4, 4))
+    torch.nn.init.constant_(model[0].weight, 5.0)
+    add_lora(model, rank=2)
+    rates = {"learning_rate": 1e-4, "relative_learning_rate": 0.1}
+    optimizer = Optimizer(model, kind="adam", sized_like=adapted_weights(model), **rates)
+    model[0].up.grad = torch.ones_like(model[0].up)
+    optimizer.update(rate=1.0)
+    assert model[0].up.mean().item() == pytest.approx(-0.5)
 
 
 @pytest.mark.parametrize("shape", [(2, 12, 40), (2, 40, 12)])

@@ -1,5 +1,6 @@
 """Section 5.3: Adam. And Muon (Jordan et al. 2024), which learns more from each step."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -26,6 +27,7 @@ class Optimizer:
 
     With `relative_learning_rate`, Adam's steps suit each tensor's size at the start, as in
     Adafactor (Shazeer and Stern 2018). T5's queries are a twentieth the size of its values.
+    `sized_like` has the tensor to go by, for a parameter that is only a change to it.
     """
 
     def __init__(
@@ -36,13 +38,14 @@ class Optimizer:
         learning_rate: float,
         muon_learning_rate: float = 0.01,
         relative_learning_rate: float = 0.0,
+        sized_like: Mapping[str, Tensor] = {},
         weight_decay: float = 0.0,
     ) -> None:
         trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
         hidden = {name: p for name, p in trained.items() if _is_hidden_matrix(name, p)}
         others = {name: p for name, p in trained.items() if name not in hidden}
         self.parameters = list(trained.values())
-        rates = learning_rate, relative_learning_rate
+        rates = learning_rate, relative_learning_rate, sized_like
         self._groups: list[Adam | Muon] = [*_adam_groups(others, *rates, 0.0)]
         if kind == "adam":
             self._groups += _adam_groups(hidden, *rates, weight_decay)
@@ -151,12 +154,23 @@ def orthogonalise(x: Tensor) -> Tensor:
     return x
 
 
-def _adam_groups(parameters: Parameters, rate: float, relative: float, decay: float) -> list[Adam]:
+def size_of(tensor: Tensor) -> float:
+    """The root mean square."""
+    return float(tensor.detach().norm()) / math.sqrt(tensor.numel())
+
+
+def _adam_groups(
+    parameters: Parameters,
+    rate: float,
+    relative: float,
+    sized_like: Mapping[str, Tensor],
+    decay: float,
+) -> list[Adam]:
     if not relative:
         return [Adam(parameters, rate, decay)]
     # A tensor of zeros, such as a new bias, has no size to go by.
     return [
-        Adam({name: p}, relative * float(p.detach().square().mean().sqrt()) or rate, decay)
+        Adam({name: p}, relative * size_of(sized_like.get(name, p)) or rate, decay)
         for name, p in parameters.items()
     ]
 

@@ -16,7 +16,7 @@ from tolka.errors import TrainingError
 from tolka.models.loading import load
 from tolka.store.bundle import Bundle
 from tolka.training.ctc import Ctc
-from tolka.training.finetune.adapters import MergedWeights, add_lora, add_new_rows
+from tolka.training.finetune.adapters import MergedWeights, adapted_weights, add_lora, add_new_rows
 from tolka.training.finetune.extension import added_rows
 from tolka.training.finetune.freezing import freeze_lower_layers
 from tolka.training.optimizer import Optimizer
@@ -30,8 +30,8 @@ class DivergenceError(TrainingError):
     def __init__(self, step: int) -> None:
         super().__init__(
             f"the loss is not finite at step {step:,}, so training stopped; the last good "
-            "checkpoint, if there was one, is kept. Train in a new folder, with a lower "
-            "learning_rate or more warmup_steps"
+            "checkpoint, if there was one, is kept. Train in a new folder, with more warmup_steps, "
+            "or a lower learning_rate, muon_learning_rate or relative_learning_rate"
         )
 
 
@@ -98,6 +98,7 @@ class TrainingState:
             learning_rate=recipe.learning_rate,
             muon_learning_rate=recipe.muon_learning_rate,
             relative_learning_rate=recipe.relative_learning_rate,
+            sized_like=adapted_weights(self.model),
             weight_decay=recipe.weight_decay,
         )
         self.stepper = Stepper(

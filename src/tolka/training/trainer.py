@@ -111,7 +111,8 @@ class Trainer:
         if self.workers.is_main:
             progress.update_cost = time.monotonic() - started
             self.state.update_clock()
-            self.reporter.update(loss, tokens, rate * self.spec.recipe.learning_rate)
+            peak = self.spec.recipe.relative_learning_rate or self.spec.recipe.learning_rate
+            self.reporter.update(loss, tokens, rate * peak)
 
     def _validate_and_save_if_due(self) -> None:
         """Whatever an interrupt cuts short here is still due when the run resumes."""

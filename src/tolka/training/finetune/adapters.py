@@ -10,6 +10,7 @@ from torch.nn.utils import parametrize
 from tolka.models import kernels
 from tolka.store import weights
 from tolka.store.front_ends import Shapes
+from tolka.training.optimizer import size_of
 
 _NEW_ROW_STEP = 0.005  # how far an update moves a new token's row, relative to the rows' size
 
@@ -43,6 +44,11 @@ def add_lora(model: nn.Module, rank: int) -> None:
             model.set_submodule(name, LoraLinear(module, rank))
 
 
+def adapted_weights(model: nn.Module) -> dict[str, Tensor]:
+    """The weight that each of LoRA's `up` matrices moves, by the latter's name."""
+    return {f"{n}.up": m.weight for n, m in model.named_modules() if isinstance(m, LoraLinear)}
+
+
 class NewRows(nn.Module):
     """A change to the last rows of a table of tokens, which has its own step size.
 
@@ -52,8 +58,7 @@ class NewRows(nn.Module):
 
     def __init__(self, table: Tensor, count: int, learning_rate: float) -> None:
         super().__init__()
-        size = float(table.detach().norm()) / table.numel() ** 0.5
-        self.scale = _NEW_ROW_STEP * size / learning_rate
+        self.scale = _NEW_ROW_STEP * size_of(table) / learning_rate
         self.embedding_change = nn.Parameter(table.new_zeros(count, table.shape[1]))
 
     def forward(self, table: Tensor) -> Tensor:
