@@ -45,6 +45,15 @@ def test_the_tokens_that_nothing_attends_to_are_the_omission(start):
     assert omitted.level > 1 > invented.level
 
 
+def test_blurred_attention_spread_over_a_longer_source_is_no_omission():
+    def level(coverage):
+        return find_unaligned(coverage, [1.0] * 14, 0.5, [1.0] * 20, [1.0] * 14, [0.3] * 14)[
+            0
+        ].level
+
+    assert level([0.7] * 20) < 1 < level([1.0] * 12 + [0.25] * 8)
+
+
 def test_an_invention_is_found_although_the_model_finds_it_likely():
     omitted, invented = unaligned([*range(5), *[None] * 6, *range(5, 10)], 10)
     assert (invented.start, invented.end) == (5, 11)

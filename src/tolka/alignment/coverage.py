@@ -35,6 +35,7 @@ SURPRISING_THRESHOLD = 12.5
 MOST_FREEDOM = 2.5  # a model that finds the rest of a text stranger cannot judge by surprisal
 # A model of less strength cannot align a text whose mean surprisal shows it to be unfamiliar.
 SHARP, UNFAMILIAR = 0.7, 5.0
+LEAKED = 0.35  # the mean coverage that such a model's attention leaks onto omitted tokens
 
 
 class Stretch(NamedTuple):
@@ -91,9 +92,12 @@ def find_unaligned(
         return Stretch(0.0, 0, 0), Stretch(0.0, 0, 0)
     sharpness = strength**0.5  # blurred attention leaks onto other words, so more is asked for
 
-    covered = _capped(coverage, MOST_COVERED, sharpness / COVERED)
-    evidence = [size * (1 - value) for size, value in zip(source, covered, strict=True)]
-    omitted = _best_stretch(evidence, OMISSION_THRESHOLD)
+    omitted = _least_covered(coverage, source, sharpness)
+    if strength < SHARP and omitted.level:
+        # More than a leak is no omission: a terser language has less attention to hand out.
+        within = slice(omitted.start, omitted.end)
+        mean = sum(map(mul, source[within], _capped(coverage[within], 1))) / sum(source[within])
+        omitted = _least_covered(coverage, source, min(sharpness * max(mean / LEAKED, 1), 1))
 
     support = _capped(support, MOST_SUPPORTED, sharpness / SUPPORTED)
     evidence = [
@@ -120,6 +124,12 @@ def find_unaligned(
         omitted.scaled(supported**0.5 / _size_factor(source)),
         invented.scaled(1 / _size_factor(target)),
     )
+
+
+def _least_covered(coverage: Sequence[float], sizes: Sequence[float], scale: float) -> Stretch:
+    covered = _capped(coverage, MOST_COVERED, scale / COVERED)
+    evidence = [size * (1 - value) for size, value in zip(sizes, covered, strict=True)]
+    return _best_stretch(evidence, OMISSION_THRESHOLD)
 
 
 def _capped(values: Iterable[float], most: float, scale: float = 1.0) -> list[float]:
