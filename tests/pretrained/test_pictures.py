@@ -121,7 +121,9 @@ def states(model, image):
 def assert_encodes_as_transformers(name):
     encoder, image = find_start(name), picture(300, 200)
     model = started(encoder)
-    wanted = transformers.AutoModel.from_pretrained(name)(their_pixels(name, image))
+    # In float32, transformers' own rounding in vit-base can exceed the tolerance.
+    theirs = transformers.AutoModel.from_pretrained(name).double()
+    wanted = theirs(their_pixels(name, image).double())
     assert_close(states(model, image), wanted.last_hidden_state[0])
 
 
