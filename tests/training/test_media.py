@@ -1,6 +1,7 @@
 """Training on folders of recordings and pictures."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -55,10 +56,18 @@ def train(folders, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("start", "settings"),
-    [("whisper", {}), ("trocr", {"lora_rank": 2}), ("speech-tiny", {}), ("swin-tiny", {})],
+    ("start", "settings", "precision"),
+    [
+        ("whisper", {}, None),
+        ("trocr", {"lora_rank": 2}, None),
+        ("speech-tiny", {}, None),
+        ("swin-tiny", {}, None),
+        ("vit-tiny", {}, "bfloat16"),  # which trains copies of the weights, CTC's too
+    ],
 )
-def test_resuming_equals_not_stopping(train, start, settings, monkeypatch):
+def test_resuming_equals_not_stopping(train, start, settings, precision, monkeypatch):
+    train = partial(train, precision=precision)
+
     def outcome(folder):
         state = load_file(folder / "checkpoints/state.safetensors")
         return weights_of(folder), {name: tensor.tobytes() for name, tensor in state.items()}

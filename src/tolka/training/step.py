@@ -164,6 +164,12 @@ class _InPrecision(nn.Module):
         if self.dtype == torch.float32:
             result: Tensor = self.module(*arguments)
         else:
-            weights = {name: p.to(self.dtype) for name, p in self.module.named_parameters()}
-            result = torch.func.functional_call(self.module, weights, arguments)
+            copies = {p: p.to(self.dtype) for p in self.module.parameters()}
+            # PyTorch's own tying would swap a shared module's weight twice, and leave it the copy.
+            weights = {
+                name: copies[p]
+                for prefix, owner in self.module.named_modules()
+                for name, p in owner.named_parameters(prefix, recurse=False)
+            }
+            result = torch.func.functional_call(self.module, weights, arguments, tie_weights=False)
         return result
