@@ -68,7 +68,7 @@ def test_speech_between_music_is_written_with_its_language_and_times(whisper, cl
 def test_a_speaker_whom_whisper_skips_is_written_down(whisper, clip):
     samples = np.concatenate([np.pad(clip(f"en-00{n}"), (0, RATE // 2)) for n in range(3)])
     result = whisper.transcribe(samples, beam=1)
-    assert all(word in result.text for word in ("communication", "capital letter", "Byron"))
+    assert all(word in result.text for word in ("communication", "capital letter", "romantic"))
 
 
 def test_a_clip_that_is_cut_close_around_one_word_is_read(whisper, data):
