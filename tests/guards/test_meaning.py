@@ -47,9 +47,8 @@ def test_the_tokens_that_nothing_attends_to_are_the_omission(start):
 
 def test_blurred_attention_spread_over_a_longer_source_is_no_omission():
     def level(coverage):
-        return find_unaligned(coverage, [1.0] * 14, 0.5, [1.0] * 20, [1.0] * 14, [0.3] * 14)[
-            0
-        ].level
+        omitted, _ = find_unaligned(coverage, [1.0] * 14, 0.5, [1.0] * 20, [1.0] * 14, [0.3] * 14)
+        return omitted.level
 
     assert level([0.7] * 20) < 1 < level([1.0] * 12 + [0.25] * 8)
 
